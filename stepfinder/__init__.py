@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from stepfinder.errors import StepFinderError
-from stepfinder.trajectory import Label, Step, StepKind, Trajectory
+from stepfinder.trajectory import Annotation, Label, Step, StepKind, ToolCall, Trajectory
 from stepfinder.version import __version__
 
 if TYPE_CHECKING:
@@ -12,17 +12,21 @@ if TYPE_CHECKING:
     from stepfinder.attribution.contrast import Contrast
     from stepfinder.attribution.replay import replay
     from stepfinder.attribution.result import Attribution, Candidate
+    from stepfinder.checks import Finding
     from stepfinder.formats import read
 
 __all__ = [
+    "Annotation",
     "Attribution",
     "Attributor",
     "Candidate",
     "Contrast",
+    "Finding",
     "Label",
     "Step",
     "StepFinderError",
     "StepKind",
+    "ToolCall",
     "Trajectory",
     "__version__",
     "read",
@@ -35,6 +39,7 @@ _HOMES = {
     "Attributor": "attribution.attributor",
     "Candidate": "attribution.result",
     "Contrast": "attribution.contrast",
+    "Finding": "checks",
     "read": "formats",
     "replay": "attribution.replay",
 }

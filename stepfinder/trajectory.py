@@ -3,10 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from typing import Any, Self
 
 from stepfinder.errors import LogError
 
@@ -32,6 +33,33 @@ class StepKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    """Unique within its step. Where the log gives none, it is the call's position: `#0`."""
+    name: str
+    arguments: Any = field(default_factory=dict, hash=False)
+    """Parsed, or the raw text if it doesn't parse."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallLink:
+    """Names a call by its step's index and its id."""
+
+    step: int
+    call: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A tool that the run declares."""
+
+    name: str
+    description: str = ""
+    parameters: Mapping[str, Any] | None = field(default=None, hash=False)
+    """The JSON Schema of its arguments."""
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     agent: str
     """The speaker, as written, with any suffix."""
@@ -42,33 +70,58 @@ class Step:
     time: datetime | None = None
     place: str | None = field(default=None, compare=False)
     """Where the step stands in its source, such as `line 12` or `messages[3]`."""
+    calls: tuple[ToolCall, ...] = ()
+    answers: CallLink | None = None
+    """For a tool's result, the call that it answers; None when the log doesn't hold that call."""
+    parent: int | None = None
+    """The step that delegated this work."""
+    span_id: str | None = None
+
+    @property
+    def is_decision(self) -> bool:
+        """Whether an agent chose it. The rest is what the agents are given."""
+        return self.kind in (StepKind.AGENT, StepKind.TOOL_CALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """The root cause of a failed run. `agent` is as given, so it may not be the step's speaker."""
+    """A fault in a run. `agent` is as given, so it may not be the step's speaker."""
 
     step: int
     agent: str
     reason: str | None = None
     labelled_by: str | None = None
-    """Set when the label is not a person's: `model` or `simulation`."""
+    """Set when the label is not a person's: `model`, `simulation` or `derived`."""
+    type: str | None = None
+    """The sort of failure, in the labeller's own words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation(Label):
+    """One of a run's labels, marked with whether it is the root cause."""
+
+    root: bool = False
+
+    def as_label(self) -> Label:
+        return Label(self.step, self.agent, self.reason, self.labelled_by, self.type)
 
 
 @dataclass(frozen=True, slots=True)
 class Trajectory:
-    """One run. Features may read `steps` and `question`, and nothing else."""
+    """One run. Features and checks read `steps`, `question`, `roles` and `tools`, nothing else."""
 
     id: str
     steps: tuple[Step, ...]
     question: str = ""
     label: Label | None = None
+    """The root cause."""
     question_id: str | None = None
     """The corpus's own name for the task. Runs that share one stay on one side of a split."""
     ground_truth: str | None = None
     roles: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Each agent's instructions, where the log has them."""
     succeeded: bool | None = None
+    """By the log's own reward, score or status; never a guess."""
     seed_log: str | None = None
     """The id of the run that this one was regenerated from."""
     generic_question: bool = False
@@ -79,19 +132,66 @@ class Trajectory:
     format: str | None = field(default=None, compare=False)
     warnings: tuple[str, ...] = field(default=(), compare=False)
     """What the reader had to skip or repair."""
+    other_labels: tuple[Label, ...] = ()
+    """The faults besides the root cause."""
+    tools: tuple[Tool, ...] = ()
+    trace_id: str | None = None
 
     def __post_init__(self) -> None:
         where = self.source or self.id
         if not self.steps:
             raise LogError(f"{where}: the run has no steps.")
-        if self.label is not None and not 0 <= self.label.step < len(self.steps):
-            raise LogError(
-                f"{where}: the labelled step is {self.label.step}, but the run has steps 0 to "
-                f"{len(self.steps) - 1}. Correct the label; steps count from 0."
-            )
+        for label in self.annotations:
+            if not 0 <= label.step < len(self.steps):
+                raise LogError(
+                    f"{where}: the labelled step is {label.step}, but the run has steps 0 to "
+                    f"{len(self.steps) - 1}. Correct the label; steps count from 0."
+                )
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    @property
+    def annotations(self) -> tuple[Annotation, ...]:
+        """Every labelled fault, the root cause first."""
+        roots = [(self.label, True)] if self.label else []
+        return tuple(
+            Annotation(one.step, one.agent, one.reason, one.labelled_by, one.type, root)
+            for one, root in [*roots, *((other, False) for other in self.other_labels)]
+        )
+
+    def annotated(self, annotations: Iterable[Annotation]) -> Self:
+        """The run with these labels in place of its own. Unless marked, the earliest is root."""
+        given = list(annotations)
+        roots = [one for one in given if one.root]
+        if len(roots) > 1:
+            raise LogError(
+                f"{len(roots)} annotations are marked as the root cause (steps "
+                f"{', '.join(str(one.step) for one in roots[:10])}). Mark only one."
+            )
+        root = min(roots or given, key=lambda one: one.step, default=None)
+        others = tuple(one.as_label() for one in given if one is not root)
+        return replace(self, label=root and root.as_label(), other_labels=others)
+
+    @property
+    def instructions(self) -> list[tuple[int | None, str]]:
+        """The system prompts, each with its step, or None if the reader put it in `roles`."""
+        places: dict[str, int | None] = dict.fromkeys(self.roles.values())
+        for t, step in enumerate(self.steps):
+            if step.kind is StepKind.SYSTEM and places.get(step.content) is None:
+                places[step.content] = t
+        return [(t, text) for text, t in places.items()]
+
+    def answered_call(self, step: int) -> ToolCall | None:
+        """The call whose result this step is."""
+        link = self.steps[step].answers
+        calls = self.steps[link.step].calls if link else ()
+        return next((call for call in calls if link and call.id == link.call), None)
+
+    def tool_at(self, step: int) -> str | None:
+        """The tool that this step calls first, or whose result it is."""
+        call = next(iter(self.steps[step].calls), None) or self.answered_call(step)
+        return call and call.name
 
     def require_label(self) -> Label:
         if self.label is None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from stepfinder.checks import Finding
 from stepfinder.console import excerpt
 from stepfinder.trajectory import Trajectory, agent_key, base_agent
 
@@ -17,13 +18,18 @@ class Candidate:
     probability: float
     excerpt: str
     reasons: tuple[str, ...] = ()
+    place: str | None = None
+    span_id: str | None = None
+    tool: str | None = None
 
     @classmethod
     def at(
         cls, trajectory: Trajectory, step: int, probability: float, reasons: Sequence[str] = ()
     ) -> "Candidate":
         source = trajectory.steps[step]
-        return cls(step, source.agent, probability, excerpt(source.content), tuple(reasons))
+        shown, where = excerpt(source.content), (source.place, source.span_id)
+        tool = trajectory.tool_at(step)
+        return cls(step, source.agent, probability, shown, tuple(reasons), *where, tool)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +54,16 @@ class Attribution:
     familiar: bool | None = None
     """Whether the run is like the model's training logs; None when no model was used."""
     warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """What is wrong, with evidence; the likeliest root cause first. Empty if nothing was found."""
 
     @property
     def id(self) -> str:
         return self.trajectory.id
+
+    @property
+    def succeeded(self) -> bool | None:
+        return self.trajectory.succeeded
 
     @property
     def step(self) -> int:
@@ -73,6 +85,7 @@ class Attribution:
 
     def to_dict(self) -> dict[str, Any]:
         """The line that `stepfinder attribute --json` prints."""
+        run = self.trajectory
         return {
             "id": self.id,
             "step": self.step,
@@ -83,4 +96,10 @@ class Attribution:
             "familiar": self.familiar,
             "blame": self.blame,
             "warnings": list(self.warnings),
+            "findings": [finding.to_dict() for finding in self.findings],
+            "succeeded": run.succeeded,
+            "source": run.source,
+            "trace_id": run.trace_id,
+            "fingerprint": run.fingerprint(),
+            "label": run.label and asdict(run.label),
         }

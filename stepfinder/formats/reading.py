@@ -11,6 +11,7 @@ from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.registry import detect_format, reader_named, unknown_format
 from stepfinder.formats.sources import Source, list_sources
 from stepfinder.formats.tables.columns import checked_columns
+from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict
 from stepfinder.trajectory import Trajectory
 
@@ -127,7 +128,7 @@ def _runs(
         empty = False
         if isinstance(item, Trajectory):
             check_steps(len(item))
-            item = replace(item, id=source.id, source=source.name, format=name)
+            item = replace(with_text_calls(item), id=source.id, source=source.name, format=name)
         yield item
     if empty:
         advice = "Leave out --format to have it detected." if format_name else "Export it again."

@@ -8,8 +8,9 @@ from typing import Any
 
 from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_steps
+from stepfinder.formats.text_calls import parsed_arguments
 from stepfinder.formats.values import decoded, uncoloured
-from stepfinder.trajectory import Step, StepKind, Trajectory
+from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEFAULT_NAMES = {StepKind.SYSTEM: "system", StepKind.USER: "user"}
@@ -52,6 +53,9 @@ class Message:
     """The dialect's own name for this sort of message, in snake case."""
     kind_is_stated: bool = False
     """The log gives the kind outright, as a table's `kind` column does."""
+    span_id: str | None = None
+    parent: int | None = None
+    """The index of the step that delegated this work."""
 
     @property
     def content(self) -> str:
@@ -66,7 +70,7 @@ class Message:
 class OpenCall:
     call: Call
     agent: str
-    step: int
+    link: CallLink
 
 
 class Transcript:
@@ -106,7 +110,8 @@ class Transcript:
         caller = caller or self.claim(result.call_id, result.tool)
         named = message.name if message.kind is not StepKind.USER else ""
         agent = result.executor or (caller.agent if caller else named or self._last_agent)
-        self._append(agent, result.text, StepKind.TOOL_RESULT, result.error, message)
+        step = Step(agent, result.text, StepKind.TOOL_RESULT, result.error)
+        self._append(replace(step, answers=caller and caller.link), message)
 
     def await_result(self, caller: OpenCall) -> None:
         self._calls += 1
@@ -128,7 +133,7 @@ class Transcript:
             if (call_id and other.call.id) or (tool and other.call.tool != tool):
                 continue
             same = bool(arguments) and decoded(other.call.arguments) == wanted
-            fit = (same, other.agent == agent, other.step)
+            fit = (same, other.agent == agent, other.link.step)
             if best is None or fit >= best[0]:
                 best = (fit, key)
         return None if best is None else self._open.pop(best[1])
@@ -138,16 +143,26 @@ class Transcript:
         agent = message.name or _DEFAULT_NAMES.get(kind, "assistant")
         if kind in (StepKind.AGENT, StepKind.TOOL_CALL):
             self._last_agent = agent
-        for call in message.calls:
-            self.await_result(OpenCall(call, agent, len(self.steps)))
-        self._append(agent, message.content, kind, message.error, message)
+        calls: dict[str, ToolCall] = {}
+        for position, call in enumerate(message.calls):
+            call_id = call.id if call.id and call.id not in calls else f"#{position}"
+            calls[call_id] = ToolCall(call_id, call.tool, parsed_arguments(call.arguments))
+            self.await_result(OpenCall(call, agent, CallLink(len(self.steps), call_id)))
+        step = Step(agent, message.content, kind, message.error, calls=tuple(calls.values()))
+        self._append(step, message)
 
-    def _append(
-        self, agent: str, content: str, kind: StepKind, error: bool | None, message: Message
-    ) -> None:
+    def _append(self, step: Step, message: Message) -> None:
         check_steps(len(self.steps) + 1)
-        place = message.place or None
-        self.steps.append(Step(agent, uncoloured(content), kind, error, message.time, place))
+        self.steps.append(
+            replace(
+                step,
+                content=uncoloured(step.content),
+                time=message.time,
+                place=message.place or None,
+                parent=message.parent,
+                span_id=message.span_id,
+            )
+        )
 
     def finish(self, **known: Any) -> Trajectory:
         """The run. `known` holds Trajectory fields; the question defaults to the user's words."""

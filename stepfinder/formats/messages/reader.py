@@ -13,6 +13,7 @@ from stepfinder.formats.messages.containers import find_conversations, holds_mes
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.records import Record, within
+from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict, as_name, fields, first
 from stepfinder.trajectory import StepKind, Trajectory
 
@@ -182,7 +183,9 @@ def from_messages(messages: Iterable[Any], *, id: str = "messages") -> Trajector
         if len(found) != 1:
             several = f"these are {len(found)} runs. Pass the messages of one."
             raise LogError(several if found else _NO_MESSAGES)
-        return dataclasses.replace(to_trajectory(found[0]), id=id, format="messages")
+        return dataclasses.replace(
+            with_text_calls(to_trajectory(found[0])), id=id, format="messages"
+        )
     except LogError as error:
         raise LogError(f"{id}: {error}") from None
     except RecursionError:

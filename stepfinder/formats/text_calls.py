@@ -1,0 +1,109 @@
+"""Calls and links for logs that hold them only as text. Nothing else parses a call out of text."""
+
+import ast
+import json
+import re
+import warnings
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+from stepfinder.formats.values import decoded
+from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory, agent_key
+
+_OPENING = re.compile(r"^([A-Za-z_][\w.:/-]{0,79}+)(?=\(| \{|\s*+\Z)", re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^[ \t]*+```(python|sh|bash|shell)\s*?\n(.*?)(?:```|\Z)", re.M | re.S)
+# Lines inside long arguments can look like calls. Trying only so many keeps the work linear.
+_MOST_FALSE_STARTS = 32
+_LONGEST_LITERAL = 2**18
+_OPEN_CALLS = 64
+
+
+def parsed_arguments(text: str) -> Any:
+    """What JSON arguments hold, or the text itself if it is not JSON."""
+    return decoded(text) if text.strip() else {}
+
+
+def with_text_calls(run: Trajectory) -> Trajectory:
+    """The run with the calls that its text spells out, and their results linked to them.
+
+    A run whose log has structured calls is left as it is.
+    """
+    if any(step.calls for step in run.steps):
+        return run
+    steps = list(run.steps)
+    waiting: deque[tuple[CallLink, str]] = deque(maxlen=_OPEN_CALLS)
+    unrun_code = None
+    for t, step in enumerate(run.steps):
+        if step.kind is StepKind.TOOL_CALL:
+            steps[t] = replace(step, calls=_numbered(_spelled_calls(step.content)))
+            waiting.extend((CallLink(t, call.id), call.name) for call in steps[t].calls)
+        elif step.kind is StepKind.AGENT and _CODE_BLOCK.search(step.content):
+            unrun_code = t
+        elif step.kind is StepKind.TOOL_RESULT and waiting:
+            steps[t] = replace(step, answers=_claim(waiting, step, steps))
+        elif step.kind is StepKind.TOOL_RESULT and unrun_code is not None:
+            # A code block is a call only once something has run it, and it runs as a whole.
+            languages, blocks = zip(*_CODE_BLOCK.findall(steps[unrun_code].content), strict=True)
+            calls = _numbered([(languages[0], {"code": "\n".join(blocks)})])
+            steps[unrun_code] = replace(steps[unrun_code], calls=calls)
+            steps[t] = replace(step, answers=CallLink(unrun_code, calls[0].id))
+            unrun_code = None
+    return replace(run, steps=tuple(steps))
+
+
+def _numbered(calls: list[tuple[str, Any]]) -> tuple[ToolCall, ...]:
+    return tuple(ToolCall(f"#{n}", name, arguments) for n, (name, arguments) in enumerate(calls))
+
+
+def _claim(waiting: deque[tuple[CallLink, str]], result: Step, steps: list[Step]) -> CallLink:
+    """The call to the tool that speaks, else by the agent that speaks, else the latest step's."""
+    speaker = agent_key(result.agent)
+
+    def fit(call: tuple[CallLink, str]) -> tuple[bool, bool, int]:
+        link, tool = call
+        return agent_key(tool) == speaker, agent_key(steps[link.step].agent) == speaker, link.step
+
+    best = max(waiting, key=fit)
+    waiting.remove(best)
+    return best[0]
+
+
+def _spelled_calls(text: str) -> list[tuple[str, Any]]:
+    """The `name {json}` and `name(literals)` that end the text. What precedes them is thought."""
+    openings = list(_OPENING.finditer(text))
+    calls: list[tuple[str, Any]] = []
+    end, false_starts = len(text), 0
+    for opening in reversed(openings):
+        arguments = _arguments(text[opening.end() : end].strip())
+        if arguments is not None:
+            calls.append((opening[1], arguments))
+            end = opening.start()
+        elif (false_starts := false_starts + 1) > _MOST_FALSE_STARTS:
+            break
+    if openings and not calls:
+        # The step is known to call something, so its arguments are malformed or prose follows.
+        raw = text[openings[-1].end() :].strip()
+        first_line = _arguments(raw.partition("\n")[0].strip())
+        return [(openings[-1][1], raw if first_line is None else first_line)]
+    return calls[::-1]
+
+
+def _arguments(text: str) -> Any:
+    """None unless the whole text is a JSON object, or literals in brackets."""
+    bracketed = text.startswith("(") and text.endswith(")")
+    value = parsed_arguments(text[1:-1] if bracketed else text)
+    if isinstance(value, dict):
+        return value
+    if not bracketed or len(text) > _LONGEST_LITERAL:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse(f"call{text}", mode="eval").body
+        if not isinstance(call, ast.Call):
+            return None
+        named = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        by_position = {str(n): ast.literal_eval(value) for n, value in enumerate(call.args)}
+        return json.loads(json.dumps(by_position | named, default=str))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
