@@ -191,7 +191,7 @@ class Trajectory:
     def tool_at(self, step: int) -> str | None:
         """The tool that this step calls first, or whose result it is."""
         call = next(iter(self.steps[step].calls), None) or self.answered_call(step)
-        return call and call.name
+        return call.name if call else None
 
     def require_label(self) -> Label:
         if self.label is None:

@@ -15,6 +15,7 @@ from stepfinder.version import __version__
 # Each has a module in this package with `add_arguments(parser)` and `run(arguments) -> int`.
 FILE_COMMANDS = {
     "attribute": "say which step and agent made a run fail",
+    "triage": "group a batch's failures into causes, and compare with earlier batches",
     "convert": "show what was read from a log, as JSON Lines",
     "download": "fetch a public corpus",
     "report": "compare run folders",
