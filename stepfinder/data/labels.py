@@ -23,7 +23,7 @@ _SAVE_AGAIN = "Save it again from the page that `stepfinder attribute --html` wr
 class LabelEntry:
     """The root cause of the log with this fingerprint.
 
-    The last three fields never choose a log. They recognise one that changed after labelling.
+    `id` and the digests never choose a log. They recognise one that changed after labelling.
     """
 
     fingerprint: str
@@ -33,6 +33,7 @@ class LabelEntry:
     id: str | None = None
     question_digest: str | None = None
     step_digests: tuple[str, ...] = ()
+    type: str | None = None
 
     @property
     def name(self) -> str:
@@ -65,12 +66,30 @@ def read_labels(path: str | Path) -> list[LabelEntry]:
     return list(entries.values())
 
 
+class LabelsFile:
+    """A labels file, for runs that come one at a time. Labels of other runs are passed over."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path
+        self.entries = {entry.fingerprint: entry for entry in read_labels(path)}
+
+    def apply(self, trajectory: Trajectory) -> Trajectory:
+        """The run with the file's label as its root cause, or unchanged if the file has none."""
+        entry = self.entries.get(trajectory.fingerprint())
+        return trajectory if entry is None else _labelled(trajectory, entry, self.path)
+
+    def label_of(self, fingerprint: str) -> Label | None:
+        """For a run whose steps are not at hand. The agent is empty if the file names none."""
+        entry = self.entries.get(fingerprint)
+        return entry and Label(entry.step, entry.agent or "", entry.reason, type=entry.type)
+
+
 def apply_labels(trajectories: Iterable[Trajectory], labels_path: str | Path) -> list[Trajectory]:
     """Every run, with the file's labels on those it names. They win over a log's own.
 
     Labels that match no run are reported on stderr, so pass all the runs in one call.
     """
-    entries = {entry.fingerprint: entry for entry in read_labels(labels_path)}
+    entries = LabelsFile(labels_path).entries
     unmatched = dict(entries)
     runs, others = [], []
     for trajectory in trajectories:
@@ -135,7 +154,7 @@ def _parse_entry(row: object, where: str) -> LabelEntry:
         digests = []
     if not isinstance(digests, list) or not all(isinstance(item, str) for item in digests):
         raise wrong("step_digests", "a list of texts")
-    texts = {field: row.get(field) for field in ("agent", "reason", "id", "question_digest")}
+    texts = {key: row.get(key) for key in ("agent", "reason", "type", "id", "question_digest")}
     for field, value in texts.items():
         if not isinstance(value, str | None):
             raise wrong(field, "text")
@@ -152,7 +171,13 @@ def _labelled(trajectory: Trajectory, entry: LabelEntry, path: str | Path) -> Tr
         raise LogError(
             f"{claim} by {excerpt(entry.agent)}, but that step is by {excerpt(speaker)}. {remedy}"
         )
-    return replace(trajectory, label=Label(entry.step, speaker, entry.reason))
+    # A lone label says only where the root is, and is overruled. One of several is still a fault.
+    own = [one.as_label() for one in trajectory.annotations]
+    faults = own if len(own) > 1 else []
+    known = next((one for one in own if one.step == entry.step), Label(entry.step, speaker))
+    root = Label(entry.step, speaker, entry.reason or known.reason, type=entry.type or known.type)
+    others = tuple(one for one in faults if one is not known)
+    return replace(trajectory, label=root, other_labels=others)
 
 
 def _refuse_changed_logs(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepfinder.data.labels import apply_labels, log_identity, read_labels
+from stepfinder.data.labels import LabelsFile, apply_labels, log_identity, read_labels
 from stepfinder.errors import LogError
 from stepfinder.trajectory import Label, Step, Trajectory
 
@@ -38,6 +38,27 @@ def test_labels_follow_a_moved_log_and_win_over_its_own(save, encoding, capsys):
     runs = apply_labels([other, moved, run("c")], path)
     assert [item.label for item in runs] == [other.label, Label(2, "Agent1", "guessed"), None]
     assert capsys.readouterr().err == ""
+
+
+def test_the_files_label_becomes_the_root_and_other_faults_stay(save):
+    first, second = Label(1, "Agent0", "early"), Label(4, "Agent1", "late", "model", "loop")
+    several = replace(run("a"), label=first, other_labels=(second,))
+    [promoted] = apply_labels([several], save(entry(several, 4, reason="mine")))
+    assert promoted.label == Label(4, "Agent1", "mine", type="loop")
+    assert promoted.other_labels == (first,)
+    [added] = apply_labels([several], save(entry(several, 2, type="guess")))
+    assert (added.label.type, added.other_labels) == ("guess", (first, second))
+    [corrected] = apply_labels([replace(run("a"), label=first)], save(entry(several, 2)))
+    assert corrected.other_labels == ()
+
+
+def test_a_stream_is_labelled_one_run_or_fingerprint_at_a_time(save):
+    labels = LabelsFile(save(entry(run("a"), 2, agent="Agent1", type="loop", reason="again")))
+    expected = Label(2, "Agent1", "again", type="loop")
+    assert labels.apply(run("a")).label == labels.label_of(run("a").fingerprint()) == expected
+    next_night = run("a", topic="a second try")
+    assert labels.apply(next_night) is next_night
+    assert labels.label_of(next_night.fingerprint()) is None
 
 
 def test_swapped_file_names_keep_their_labels(save):
@@ -101,6 +122,7 @@ def test_labels_for_other_logs_are_refused(save):
         ([entry(run("a"), True)], "step must be a whole number"),
         ([entry(run("a"), 1, agent="Agent1")], "that step is by Agent0"),
         ([entry(run("a"), 1, id=3)], "id must be text"),
+        ([entry(run("a"), 1, type=["loop"])], "type must be text"),
         ([entry(run("a"), 1, step_digests=[1])], "step_digests must be"),
         ([{"step": 1}], "fingerprint must be"),
         (["a"], "must be an object"),
