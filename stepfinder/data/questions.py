@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -12,12 +12,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stepfinder.data.near_matches import components, group_wordings
-from stepfinder.trajectory import Trajectory
+from stepfinder.data.near_matches import Wording, components, group_wordings
+from stepfinder.trajectory import StepKind, Trajectory
 
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
 _WORDS_AT_EACH_END = 500
+# A chat's first message may be any task's. Its task is what the user has said by this many words.
+_OPENING_WORDS = 16
+_FEWEST_WORDS = 5
+_VALUE = re.compile(r"[^\W_]*\d")
+_RERUN = re.compile(r"\b(?:run|trial|attempt|try|take|seed|variant|version|v)\W{0,2}\d+\b")
+_UNIQUE_ID = re.compile(r"[0-9a-f][0-9a-f-]{15,}", re.IGNORECASE)
+# Shorter instructions, such as "You are a helpful assistant", are many systems'.
+_TELLING_PROMPT = 200
+_ARRAYS = {"word_pairs": np.uint32, "keys": np.uint64, "values": np.uint32}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,22 +36,61 @@ class QuestionPrint:
     keys: frozenset[int]
     """Hashes of which one in common is enough: the task's id, its exact wording, the log."""
     word_pairs: frozenset[int]
+    values: frozenset[int] = frozenset()
+    """Of the words that hold a digit. They tell apart the questions of one template."""
 
     @classmethod
     def of(cls, log: Trajectory) -> "QuestionPrint":
-        question = "" if log.generic_question else log.question
-        words = _WORD.findall(unicodedata.normalize("NFKC", question).casefold())
-        keys = {f"log {log.fingerprint()}"}
+        words = task_words(log)
+        keys = {f"log {log.fingerprint()}", *_id_keys(log)}
         if words:
             keys.add(f"question {' '.join(words)}")
-        if log.question_id:
-            # Unrelated corpora all have a task 1, so a bare number counts only within its own.
-            scope = f"{Path(log.corpus or '').name} " if log.question_id.isdecimal() else ""
-            keys.add(f"id {scope}{log.question_id}")
+        values = filter(_VALUE.match, _RERUN.sub("", " ".join(words)).split())
         if len(words) > 2 * _WORDS_AT_EACH_END:
             words = words[:_WORDS_AT_EACH_END] + words[-_WORDS_AT_EACH_END:]
-        pairs = (zlib.crc32(f"{first} {second}".encode()) for first, second in pairwise(words))
-        return cls(frozenset(map(_hash_key, keys)), frozenset(pairs))
+        pairs = (f"{first} {second}" for first, second in pairwise(words))
+        return cls(frozenset(map(_hash_key, keys)), _hashed(pairs), _hashed(values))
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.word_pairs, self.values)
+
+
+def task_words(log: Trajectory) -> list[str]:
+    """The words that set the task; none if they could set any task, as "Hi" could."""
+    if log.generic_question:
+        return []
+    words = _words(log.question)
+    for step in log.steps:
+        if len(words) >= _OPENING_WORDS or (len(words) >= _FEWEST_WORDS and _has_value(words)):
+            break
+        if step.kind is StepKind.USER and step.content.strip() != log.question.strip():
+            words += _words(step.content)
+    return words if len(words) >= _FEWEST_WORDS or _has_value(words) else []
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _has_value(words: Iterable[str]) -> bool:
+    return any(map(_VALUE.match, words))
+
+
+def _id_keys(log: Trajectory) -> list[str]:
+    """Unrelated corpora all have a `task_1`, so such an id counts within a corpus or a system."""
+    if not log.question_id:
+        return []
+    if _UNIQUE_ID.search(log.question_id):
+        return [f"id {log.question_id}"]
+    prompts = [text for _, text in log.instructions if len(text) >= _TELLING_PROMPT]
+    corpus = Path(log.corpus or "")
+    scopes = [corpus.resolve() if log.corpus and corpus.exists() else corpus, *prompts[:1]]
+    return [f"id {scope} {log.question_id}" for scope in scopes]
+
+
+def _hashed(texts: Iterable[str]) -> frozenset[int]:
+    return frozenset(zlib.crc32(text.encode()) for text in texts)
 
 
 def group_by_question(logs: Sequence[Trajectory]) -> list[int]:
@@ -51,7 +99,7 @@ def group_by_question(logs: Sequence[Trajectory]) -> list[int]:
     variants = [
         (index, position[log.seed_log])
         for index, log in enumerate(logs)
-        if log.seed_log in position and (log.generic_question or not log.question)
+        if log.seed_log in position and not task_words(log)
     ]
     return _components([QuestionPrint.of(log) for log in logs], variants)
 
@@ -74,29 +122,31 @@ def without_questions_of(
 
 def prints_to_arrays(prints: Sequence[QuestionPrint]) -> dict[str, NDArray[np.generic]]:
     """Flat arrays for a safetensors file. Logs with one wording are stored once."""
-    merged: dict[frozenset[int], set[int]] = {}
+    merged: dict[Wording, set[int]] = {}
     unworded = []
     for question in prints:
         if question.word_pairs:
-            merged.setdefault(question.word_pairs, set()).update(question.keys)
+            merged.setdefault(question.wording, set()).update(question.keys)
         else:
-            unworded.append((question.word_pairs, set(question.keys)))
-    rows = [*merged.items(), *unworded]
+            unworded.append((question.wording, set(question.keys)))
+    rows = [(one.pairs, keys, one.values) for one, keys in [*merged.items(), *unworded]]
     return {
-        "word_pairs": np.array([h for pairs, _ in rows for h in sorted(pairs)], dtype=np.uint32),
-        "keys": np.array([h for _, keys in rows for h in sorted(keys)], dtype=np.uint64),
-        "sizes": np.array([[len(p), len(k)] for p, k in rows], dtype=np.int64).reshape(-1, 2),
+        "sizes": np.array([list(map(len, row)) for row in rows], dtype=np.int64).reshape(-1, 3),
+        **{
+            name: np.array([h for row in rows for h in sorted(row[column])], dtype=dtype)
+            for column, (name, dtype) in enumerate(_ARRAYS.items())
+        },
     }
 
 
 def prints_from_arrays(arrays: dict[str, NDArray[np.generic]]) -> list[QuestionPrint]:
-    ends = np.cumsum(arrays["sizes"].astype(np.int64), axis=0)
-    pairs = np.split(arrays["word_pairs"], ends[:, 0])[:-1]
-    keys = np.split(arrays["keys"], ends[:, 1])[:-1]
-    return [
-        QuestionPrint(frozenset(k.tolist()), frozenset(p.tolist()))
-        for p, k in zip(pairs, keys, strict=True)
+    """A model of the first release has no column of values."""
+    ends = np.cumsum(arrays["sizes"].astype(np.int64), axis=0).T
+    columns = [
+        [frozenset(part.tolist()) for part in np.split(arrays[name], column)[:-1]]
+        for name, column in zip(_ARRAYS, ends, strict=False)
     ]
+    return [QuestionPrint(k, pairs, *values) for pairs, k, *values in zip(*columns, strict=True)]
 
 
 def _hash_key(key: str) -> int:
@@ -107,12 +157,12 @@ def _components(prints: Sequence[QuestionPrint], links: list[tuple[int, int]]) -
     if not prints:
         return []
     first_with_key: dict[int, int] = {}
-    first_with_wording: dict[frozenset[int], int] = {}
+    first_with_wording: dict[Wording, int] = {}
     links = list(links)
     for index, question in enumerate(prints):
         links += [(index, first_with_key.setdefault(key, index)) for key in question.keys]
         if question.word_pairs:
-            links.append((index, first_with_wording.setdefault(question.word_pairs, index)))
+            links.append((index, first_with_wording.setdefault(question.wording, index)))
     owners = list(first_with_wording.values())
     for group in group_wordings(list(first_with_wording)):
         links += [(owners[group[0]], owners[member]) for member in group]

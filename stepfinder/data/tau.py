@@ -7,7 +7,7 @@ from typing import Any
 
 from stepfinder.errors import LogError
 from stepfinder.formats import from_messages
-from stepfinder.trajectory import Label, Trajectory
+from stepfinder.trajectory import Annotation, Trajectory
 
 
 def read_failed_runs(folder: Path) -> list[Trajectory]:
@@ -17,7 +17,7 @@ def read_failed_runs(folder: Path) -> list[Trajectory]:
     for task_id, run in _read_runs(folder / "tau_dataset_failed.json"):
         if task_id not in labels:
             raise LogError(f"{labels_path}: there is no label for task {task_id}.")
-        runs.append(replace(run, label=labels[task_id]))
+        runs.append(run.annotated(labels[task_id]))
     return runs
 
 
@@ -40,15 +40,22 @@ def _read_runs(path: Path) -> list[tuple[str, Trajectory]]:
     return runs
 
 
-def _read_labels(path: Path) -> dict[str, Label]:
+def _read_labels(path: Path) -> dict[str, list[Annotation]]:
     labels = {}
     for number, record in enumerate(_read_records(path)):
         try:
             failures = {failure["failure_id"]: failure for failure in record["failures"]}
             root = failures[record["root_cause"]["failure_id"]]
-            step = root["step_number"] - 1  # AgentRx counts from 1.
-            label = Label(step, root["failed_agent"], root.get("step_reason"))
-            labels[str(record["trajectory_id"])] = label
+            labels[str(record["trajectory_id"])] = [
+                Annotation(
+                    failure["step_number"] - 1,  # AgentRx counts from 1.
+                    failure["failed_agent"],
+                    failure.get("step_reason"),
+                    type=failure.get("failure_category"),
+                    root=failure is root,
+                )
+                for failure in record["failures"]
+            ]
         except (KeyError, TypeError) as error:
             raise LogError(f"{path}: label {number} has no usable root cause ({error}).") from error
     return labels

@@ -15,6 +15,7 @@ from stepfinder.data.questions import (
 )
 from stepfinder.data.splits import grouped_folds, hold_out, shuffled_groups
 from stepfinder.errors import ConfigError
+from stepfinder.trajectory import Step, StepKind, Trajectory
 from tests.factories import make_log
 
 QUESTION = "How many ferries left the northern harbour of Tromsø between March and June of 2019?"
@@ -89,15 +90,64 @@ def test_many_variants_of_one_question_are_not_taken_for_a_template(suffix):
     assert len(set(group_by_question(logs))) == 1
 
 
-def test_a_bare_number_names_a_task_only_within_its_corpus():
-    logs = [make_log(f"{n}", question_id="1", corpus=corpus) for n, corpus in enumerate("aab")]
+@pytest.mark.parametrize("task", ["1", "task_1", "HumanEval/1"])
+def test_a_short_id_names_a_task_only_within_its_corpus(task, tmp_path):
+    folders = [tmp_path / name / "logs" for name in "aab"]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    logs = [make_log(f"{n}", question_id=task, corpus=str(f)) for n, f in enumerate(folders)]
     assert group_by_question(logs) == [0, 0, 1]
 
 
-def test_a_generic_question_ties_nothing_together():
-    logs = [
-        make_log(f"{n}", question="Handle the next ticket", generic_question=True) for n in "ab"
+@pytest.mark.parametrize(
+    "shared",
+    [
+        {"question_id": "1f975693-876d-457b-a649-393859e79bf3"},
+        {"question_id": "task_1", "roles": {"Clerk": unrelated("policy") * 3}},
+    ],
+)
+def test_a_unique_id_or_one_system_s_id_reaches_across_corpora(shared):
+    assert group_by_question([make_log(name, corpus=name, **shared) for name in "ab"]) == [0, 0]
+
+
+def chat(name, *said):
+    steps = [
+        step
+        for text in said
+        for step in (Step("user", text, StepKind.USER), Step("Clerk", f"Go on, {name}."))
     ]
+    return Trajectory(name, tuple(steps), said[0])
+
+
+@pytest.mark.parametrize(
+    "opening", ["Hi", "你好", "Hello, I need some help with an order. Can you?"]
+)
+def test_a_chat_s_task_is_what_follows_the_greeting(opening):
+    logs = [chat(f"{n}", opening, unrelated(n % 20)) for n in range(21)]
+    assert group_by_question(logs) == [*range(20), 0]
+    stored = prints_from_arrays(prints_to_arrays([QuestionPrint.of(log) for log in logs[:10]]))
+    assert shares_question([logs[15], logs[20]], stored) == [False, True]
+
+
+def test_a_greeting_alone_ties_nothing_together():
+    assert group_by_question([chat(name, "Hi there!") for name in "ab"]) == [0, 1]
+
+
+@pytest.mark.parametrize("tasks", [2, 40])
+@pytest.mark.parametrize("order", ["{}", "#W90{}", "A-1000{}"])
+def test_questions_of_one_template_differ_by_their_values(tasks, order):
+    template = (
+        "Order {} came 2 days late and broken. Please refund it to the card that I paid with."
+    )
+    questions = [template.format(order.format(n + 3)) for n in range(tasks)]
+    logs = [make_log(f"{n}", question=q) for n, q in enumerate([*questions, f"{questions[0]} Ta."])]
+    assert group_by_question(logs) == [*range(tasks), 0]
+    stored = prints_from_arrays(prints_to_arrays([QuestionPrint.of(logs[0])]))
+    assert shares_question([logs[1], logs[-1]], stored) == [False, True]
+
+
+def test_a_generic_question_ties_nothing_together():
+    logs = [make_log(f"{n}", question=QUESTION, generic_question=True) for n in "ab"]
     assert group_by_question(logs) == [0, 1]
 
 
