@@ -1,7 +1,7 @@
 """Files of spans: find them in any container, join records of one span, and split by trace."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 
 from stepfinder.errors import LogError
@@ -27,11 +27,25 @@ _CONTAINER_KEYS = (
     "run", "post", "patch", *_CHILD_KEYS,
 )  # fmt: skip
 _MESSAGE_KEYS = ("messages", "traj", "chat_history")
+_TABLES = (
+    ("start_time", "context.span_id"),  # Phoenix
+    ("start_time", "parent_observation_id"),  # Langfuse's observations
+    ("id", "timestamp", "bookmarked"),  # Langfuse's traces
+    ("start_time", "parent_run_id"),  # LangSmith
+    ("start_time", "dotted_order"),
+    ("trace_id", "spans"),  # MLflow
+    ("request_id", "spans"),
+)
 _LATEST = datetime.max.replace(tzinfo=UTC)
 
 
 def detect(log: LogFile) -> bool:
     return any(next(_find_spans(value, ""), None) for value in log.sample)
+
+
+def claims_table(keys: Collection[str]) -> bool:
+    """Whether a CSV with this header holds a span, or a whole trace, in each row."""
+    return "agent" not in keys and any(all(key in keys for key in marks) for marks in _TABLES)
 
 
 def read(log: LogFile) -> Iterator[Trajectory | LogError]:
