@@ -136,6 +136,10 @@ class Trajectory:
     """The faults besides the root cause."""
     tools: tuple[Tool, ...] = ()
     trace_id: str | None = None
+    passed_over: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """How many records of each sort the reader knew to be metadata or repetition."""
+    unread: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """How many records of each sort the reader did not understand."""
 
     def __post_init__(self) -> None:
         where = self.source or self.id
