@@ -1,0 +1,156 @@
+"""What triaging a batch gives back."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+
+Basis = Literal["label", "finding", "lead"]
+Verdict = Literal["new", "worse", "better", "gone", "same"]
+
+
+@dataclass(frozen=True, slots=True)
+class RunCounts:
+    total: int
+    failed: int
+    succeeded: int
+    unknown: int
+
+
+@dataclass(frozen=True, slots=True)
+class CauseRun:
+    """A run in a cause, and the step to open it at."""
+
+    id: str
+    step: int
+    quote: str = ""
+    """From that step; for a label, the labeller's note."""
+    source: str | None = None
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    key: str
+    """The same in every batch."""
+    title: str
+    kind: str | None
+    """The kind of finding; None without one."""
+    basis: Basis
+    """A lead has neither a label nor a finding: it only says where the model would look."""
+    runs: tuple[CauseRun, ...]
+    """The best one to open comes first."""
+    in_successes: int = 0
+    """How many successful runs show the same pattern."""
+    notes: tuple[str, ...] = ()
+    """What else its runs have in common, as sentences."""
+    trend: tuple[float, ...] = ()
+    """Its share of each baseline's runs and then of this batch's. Empty without a baseline."""
+    verdict: Verdict | None = None
+    """Against the last baseline. None if there is none, or the two cannot be compared."""
+
+    @property
+    def count(self) -> int:
+        return len(self.runs)
+
+    def to_dict(self) -> dict[str, Any]:
+        first = self.runs[0]
+        return {
+            "key": self.key,
+            "title": self.title,
+            "kind": self.kind,
+            "count": self.count,
+            "basis": self.basis,
+            "in_successes": self.in_successes,
+            "notes": list(self.notes),
+            "trend": list(self.trend),
+            "example": asdict(first),
+            "runs": [{"id": run.id, "step": run.step} for run in self.runs],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A share of the last baseline's runs and of this batch's. `same` means within noise."""
+
+    key: str
+    title: str
+    before: float
+    after: float
+    verdict: Verdict
+
+    @property
+    def is_regression(self) -> bool:
+        return self.verdict in ("new", "worse")
+
+
+@dataclass(frozen=True, slots=True)
+class Accuracy:
+    """Of a batch's labelled runs, those whose labelled step the model named."""
+
+    labelled: int
+    first: int
+    top_three: int
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """All that a comparison needs to know of a batch."""
+
+    name: str
+    runs: RunCounts
+    patterns: Mapping[tuple[str, ...], int] = field(repr=False, hash=False)
+    """Runs by the keys that could be their cause, the one that is coming first. With the rest,
+    a batch can be grouped again as if a check had been skipped."""
+    titles: Mapping[str, str] = field(repr=False, hash=False)
+    skipped: frozenset[str] = frozenset()
+    """The kinds of finding that were not looked for."""
+    accuracy: Accuracy | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Triage:
+    batch: Batch
+    causes: tuple[Cause, ...]
+    """The largest first."""
+    findings: Mapping[str, int] = field(hash=False)
+    """For each kind, the runs that have such a finding, whatever their outcome or cause."""
+    baselines: tuple[Batch, ...] = ()
+    """The oldest first."""
+    changes: tuple[Change, ...] = ()
+    """For each cause of this batch or of the last baseline."""
+    totals: tuple[Change, ...] = ()
+    """For failed runs, runs with no outcome, and each kind of finding."""
+    drift: str | None = None
+    """Why the model should be trained again, if it should."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def runs(self) -> RunCounts:
+        return self.batch.runs
+
+    @property
+    def regressions(self) -> list[Change]:
+        return [change for change in (*self.totals, *self.changes) if change.is_regression]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `stepfinder triage --json` prints, and `--baseline` reads."""
+        batch = self.batch
+        compared = {
+            "baselines": [{"name": one.name, "runs": asdict(one.runs)} for one in self.baselines],
+            "changes": [asdict(change) for change in self.changes],
+            "totals": [asdict(change) for change in self.totals],
+        }
+        return {
+            "format_version": FORMAT_VERSION,
+            "runs": asdict(self.runs),
+            "causes": [cause.to_dict() for cause in self.causes],
+            **(compared if self.baselines else {}),
+            "findings": dict(self.findings),
+            "accuracy": batch.accuracy and asdict(batch.accuracy),
+            "drift": self.drift,
+            "warnings": list(self.warnings),
+            "skipped_checks": sorted(batch.skipped),
+            "patterns": [{"keys": list(keys), "count": n} for keys, n in batch.patterns.items()],
+        }
