@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from stepfinder.data import tau
+from stepfinder.data import big_bench_mistake, tau, tau_airline
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats import read
 from stepfinder.paths import data_dir
@@ -33,6 +33,10 @@ CORPORA = {
     "promas": Corpus("promas"),
     "tau": Corpus("agentrx", tau.read_failed_runs),
     "tau_successful": Corpus("agentrx", tau.read_successful_runs),
+    "tau_airline": Corpus("tau_airline", tau_airline.read_labelled_failures),
+    "tau_airline_successful": Corpus("tau_airline", tau_airline.read_successful_trials),
+    "tau_airline_all": Corpus("tau_airline", tau_airline.read_trials),
+    "big_bench_mistake": Corpus("big_bench_mistake", big_bench_mistake.read_wrong_chains),
     "paper_alg": Corpus("paper/Algorithm-Generated/train"),
     "paper_hc": Corpus("paper/Hand-Crafted/train"),
 }

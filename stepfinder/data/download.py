@@ -26,8 +26,10 @@ class Source:
     repository: str
     commit: str
     folders: tuple[str, ...]
-    """The repository's folders whose JSON files are kept, with their paths below them."""
+    """The repository's folders whose files are kept, with their paths below them."""
     credit: str
+    pattern: str = "*.json"
+    """Which of those folders' files are kept."""
 
 
 SOURCES = {
@@ -48,6 +50,20 @@ SOURCES = {
         "f228165bfec60a801fd5fedd9d8ffe0f9de0c69d",
         ("data/tau_retail", "data/ground_truth"),
         "tau-bench retail runs, labelled by AgentRx's authors",
+    ),
+    "tau_airline": Source(
+        "sierra-research/tau-bench",
+        "59a200c6d575d595120f1cb70fea53cef0632f6b",
+        ("historical_trajectories",),
+        "tau-bench airline trials, with outcomes by its grader; step labels are derived from them",
+        "gpt-4o-airline.json",
+    ),
+    "big_bench_mistake": Source(
+        "WHGTyen/BIG-Bench-Mistake",
+        "270683a4ecce6f3b22c4ab28a204ab8fa09f2517",
+        (".",),
+        "BIG-Bench Mistake, labelled by its annotators (Tyen et al., 2024), Dyck mostly by script",
+        "*.jsonl",
     ),
     "paper": Source(
         "taiyu-zhu/StepFinder",
@@ -133,7 +149,7 @@ def _unpack(archive: Path, source: Source, folder: Path, url: str) -> int:
                 (folder / relative).parent.mkdir(parents=True, exist_ok=True)
                 with content, (folder / relative).open("wb") as file:
                     shutil.copyfileobj(content, file)
-                count += relative.suffix == ".json"
+                count += relative.match(source.pattern)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise DownloadError(f"{url} is not a whole archive ({error}). Try again.") from error
     if not count:
@@ -144,7 +160,7 @@ def _unpack(archive: Path, source: Source, folder: Path, url: str) -> int:
 def _wanted(
     tar: tarfile.TarFile, source: Source, url: str
 ) -> Iterator[tuple[tarfile.TarInfo, PurePosixPath]]:
-    """The licence and the JSON files. Links and devices are never unpacked."""
+    """The licence and the logs. Links and devices are never unpacked."""
     for member in tar:
         name = PurePosixPath(member.name)
         if name.is_absolute() or ".." in name.parts or "\\" in member.name:
@@ -155,7 +171,7 @@ def _wanted(
         if len(path.parts) == 1 and path.stem.upper() == "LICENSE":
             yield member, PurePosixPath("LICENSE")
         for folder in source.folders:
-            if path.suffix == ".json" and path.is_relative_to(folder):
+            if path.match(source.pattern) and path.is_relative_to(folder):
                 yield member, path.relative_to(folder)
 
 

@@ -38,6 +38,47 @@ def test_tau_has_29_labelled_and_73_successful_runs(real_data):
     assert [log.succeeded for log in load_corpus("tau_successful")] == [True] * 73
 
 
+def test_big_bench_mistake_has_1494_wrong_chains(real_data):
+    assert len({log.id for log in load_corpus("big_bench_mistake") if log.label}) == 1494
+
+
+def test_tau_airline_has_70_derived_labels_and_every_outcome(real_data):
+    trials = load_corpus("tau_airline_all")
+    passed = [log.question_id for log in trials if log.succeeded]
+    labelled = [log for log in trials if log.label]
+    assert (len(trials), len(passed), len(labelled)) == (200, 84, 70)
+    assert sum(log.question_id in passed for log in labelled) == 35
+
+
+def test_an_airline_label_is_the_first_change_that_works_and_is_not_wanted(tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPFINDER_DATA", str(tmp_path))
+    messages = [{"role": "user", "content": "Cancel my trip."}]
+    for number, (tool, code, reply) in enumerate(
+        [
+            ("get_reservation_details", "B", "{}"),
+            ("cancel_reservation", "X", "Error: not found"),
+            ("cancel_reservation", "A", "{}"),
+            ("cancel_reservation", "B", "{}"),
+        ]
+    ):
+        function = {"name": tool, "arguments": json.dumps({"code": code})}
+        call = {"id": f"{number}", "type": "function", "function": function}
+        messages += [
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"{number}", "name": tool, "content": reply},
+        ]
+    actions = [{"name": "cancel_reservation", "kwargs": {"code": "A"}}]
+    run = {"task_id": 4, "info": {"task": {"actions": actions, "x": "secret"}}, "traj": messages}
+    (tmp_path / "tau_airline").mkdir()
+    (tmp_path / "tau_airline/gpt-4o-airline.json").write_text(
+        json.dumps([run | {"trial": reward, "reward": reward} for reward in (0, 1)])
+    )
+    (failed,), (passed,) = load_corpus("tau_airline"), load_corpus("tau_airline_successful")
+    assert (failed.label.step, failed.label.labelled_by, passed.label) == (7, "derived", None)
+    assert failed.question_id == passed.question_id
+    assert "secret" not in repr(failed)
+
+
 def test_tau_labels_count_from_1_and_name_the_root_cause(tmp_path, monkeypatch):
     monkeypatch.setenv("STEPFINDER_DATA", str(tmp_path))
     roles = ["system", "user", "assistant", "user", "assistant"]

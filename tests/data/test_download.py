@@ -93,6 +93,8 @@ def test_the_command_fetches_the_pinned_commit_once(server, tmp_path, monkeypatc
         ("promas", "datasets/aqua/1.json", "aqua/1.json"),
         ("agentrx", "data/tau_retail/tau_dataset_failed.json", "tau_dataset_failed.json"),
         ("agentrx", "data/ground_truth/tau_ground_truth.json", "tau_ground_truth.json"),
+        ("tau_airline", "historical_trajectories/gpt-4o-airline.json", "gpt-4o-airline.json"),
+        ("big_bench_mistake", "word_sorting.jsonl", "word_sorting.jsonl"),
     ],
 )
 def test_each_corpus_lands_where_it_is_read(server, tmp_path, name, upstream, local):
