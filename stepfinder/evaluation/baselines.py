@@ -1,8 +1,8 @@
 """What can be scored without reading a log: chance, the position prior, the commonest agent."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from stepfinder.evaluation.metrics import (
     TOLERANCES,
     Estimate,
     Outcome,
+    outcome,
     paired_differences,
-    summarise,
     summarise_outcomes,
+    tasks_of,
 )
-from stepfinder.evaluation.predictions import Prediction
+from stepfinder.evaluation.predictions import Prediction, name_tasks
 from stepfinder.trajectory import Trajectory, agent_key
 
 BASELINE_TITLES = {
@@ -68,6 +69,7 @@ class Baselines:
     """The baselines' results on a run's test logs, gathered fold by fold."""
 
     position_prior: list[Prediction] = field(default_factory=list)
+    _logs: dict[str, Trajectory] = field(default_factory=dict)
     _chance: list[tuple[str, Outcome]] = field(default_factory=list)
     _commonest_agent: list[tuple[str, Outcome]] = field(default_factory=list)
 
@@ -81,6 +83,7 @@ class Baselines:
     ) -> "Baselines":
         """Without `training` labels, as for a judge, only chance can be given."""
         for log in test_logs:
+            self._logs[log.id] = log
             self._chance.append((log.id, chance(log)))
             if training is not None:
                 prior = training.position_prior(log, seed=seed, fold=fold)
@@ -89,13 +92,25 @@ class Baselines:
                 self._commonest_agent.append((log.id, {"agent_accuracy": float(right)}))
         return self
 
-    def summarise(self) -> dict[str, dict[str, Estimate]]:
+    def tasks(self) -> dict[str, str]:
+        """Each test log's task, by its id."""
+        return name_tasks(list(self._logs.values()))
+
+    def summarise(self, tasks: Mapping[str, str] | None = None) -> dict[str, dict[str, Estimate]]:
+        """On the logs that `tasks` names, by default all."""
+        tasks = self.tasks() if tasks is None else tasks
+        outcomes: dict[str, list[tuple[str, Outcome]]] = {
+            "chance": self._chance,
+            "position_prior": [(one.id, outcome(one)) for one in self.position_prior],
+            "commonest_agent": self._commonest_agent,
+        }
         summaries = {
-            "chance": summarise_outcomes(self._chance),
-            "position_prior": summarise(self.position_prior),
-            "commonest_agent": summarise_outcomes(self._commonest_agent),
+            name: summarise_outcomes((one for one in own if one[0] in tasks), tasks)
+            for name, own in outcomes.items()
         }
         return {name: summary for name, summary in summaries.items() if summary}
 
     def lead_over_prior(self, predictions: Sequence[Prediction]) -> dict[str, Estimate]:
-        return paired_differences(predictions, self.position_prior) if self.position_prior else {}
+        tasks = tasks_of(predictions)
+        prior = [replace(one, task=tasks.get(one.id)) for one in self.position_prior]
+        return paired_differences(predictions, prior) if prior else {}

@@ -1,5 +1,6 @@
 """A prediction for one test log, and the `predictions.jsonl` file of a run folder."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stepfinder.data.questions import group_by_question
 from stepfinder.errors import LogError
 from stepfinder.files import write_json_lines
 from stepfinder.trajectory import Trajectory
@@ -36,6 +38,10 @@ class Prediction:
     """The log's content digest. Runs are paired on it, since ids depend on the data folder."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further columns: `seconds`, `prompt_tokens`, `completion_tokens`, `conformal_set`..."""
+    task: str | None = None
+    """Shared by the logs of one task. These three are None in the first release's folders."""
+    corpus: str | None = None
+    label_type: str | None = None
 
     @classmethod
     def of(
@@ -69,6 +75,9 @@ class Prediction:
             label_agent=label.agent,
             fingerprint=log.fingerprint(),
             extra=dict(extra or {}),
+            task=_stated_task(log),
+            corpus=log.corpus,
+            label_type=label.type,
         )
 
     def to_row(self) -> dict[str, Any]:
@@ -76,12 +85,30 @@ class Prediction:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Prediction":
-        known = {name: row[name] for name in _COLUMNS}
+        known = {name: row.get(name) if name in _OPTIONAL else row[name] for name in _COLUMNS}
         known |= {name: tuple(row[name]) for name in ("probabilities", "ranking", "speakers")}
         return cls(**known, extra={key: row[key] for key in row if key not in known})
 
 
 _COLUMNS = tuple(name for name in Prediction.__dataclass_fields__ if name != "extra")
+_OPTIONAL = ("task", "corpus", "label_type")
+
+
+def _stated_task(log: Trajectory) -> str:
+    """As far as one log tells. A run's result also joins near-duplicates, by `name_tasks`."""
+    question = "" if log.generic_question else log.question
+    stated = [log.corpus, log.question_id] if log.question_id else question or log.fingerprint()
+    return hashlib.sha256(json.dumps(stated).encode()).hexdigest()[:16]
+
+
+def name_tasks(logs: Sequence[Trajectory]) -> dict[str, str]:
+    """Each log's task, by its id. Logs that a split would keep together are of one task."""
+    names: dict[int, str] = {}
+    groups = group_by_question(logs)
+    for log, group in zip(logs, groups, strict=True):
+        name = log.fingerprint()[:16]
+        names[group] = min(name, names.get(group, name))
+    return {log.id: names[group] for log, group in zip(logs, groups, strict=True)}
 
 
 def rank_steps(scores: ArrayLike) -> list[int]:

@@ -5,14 +5,14 @@ import json
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from stepfinder.errors import LogError, refuse_newer_format
 from stepfinder.evaluation.baselines import Baselines
-from stepfinder.evaluation.metrics import Estimate, summarise
+from stepfinder.evaluation.metrics import Estimate, summarise, tasks_of
 from stepfinder.evaluation.predictions import Prediction, read_predictions, write_predictions
 from stepfinder.files import write_json
 from stepfinder.trajectory import Trajectory
@@ -39,9 +39,9 @@ class RunResult:
     protocol: Mapping[str, Any]
     """How the figures were made: `command`, `seeds`, `folds`, `selection`, `model`..."""
     data: Mapping[str, Any]
-    """`fingerprint` and `test_logs`, and whatever else is known of the logs."""
+    """`fingerprint`, `test_logs` and `test_tasks`, and whatever else is known of the logs."""
     details: Mapping[str, Any]
-    """Figures that only some runs have: `validation`, `confidence`, `timing`, `cost`..."""
+    """Figures that only some runs have: `validation`, `by_corpus`, `timing`, `parameters`..."""
     warnings: Sequence[str]
     versions: Mapping[str, str]
 
@@ -59,19 +59,26 @@ class RunResult:
     ) -> "RunResult":
         tested = {one.id: f"{one.fingerprint} {one.label_step}" for one in predictions}
         caveats = [TEST_SELECTION_WARNING] if protocol.get("selection") == "test" else []
+        tasks = tasks_of(predictions) | baselines.tasks()
+        predictions = [replace(one, task=tasks[one.id]) for one in predictions]
+        counts = {"test_logs": len(tested), "test_tasks": len(set(tasks.values()))}
         return cls(
             name=name,
             predictions=predictions,
             metrics=summarise(predictions),
-            baselines=baselines.summarise(),
+            baselines=baselines.summarise(tasks),
             lead_over_position_prior=baselines.lead_over_prior(predictions),
             protocol=protocol,
-            data={"fingerprint": _digest(list(tested.values())), "test_logs": len(tested)}
-            | dict(data or {}),
-            details=details or {},
+            data={"fingerprint": _digest(list(tested.values())), **counts, **(data or {})},
+            details={**(details or {}), **_by_corpus(predictions, baselines)},
             warnings=list(dict.fromkeys([*caveats, *warnings])),
             versions=_versions(),
         )
+
+    @property
+    def resampled(self) -> str:
+        """What its intervals were drawn over. The first release did not record tasks."""
+        return "tasks" if "test_tasks" in self.data else "logs"
 
     def save(self, folder: Path) -> None:
         # The metrics go last: a folder that has them is complete.
@@ -118,6 +125,20 @@ class RunResult:
 def data_fingerprint(logs: Sequence[Trajectory]) -> str:
     """A digest of labelled logs, whatever their names and order."""
     return _digest([f"{log.fingerprint()} {log.require_label().step}" for log in logs])
+
+
+def _by_corpus(predictions: Sequence[Prediction], baselines: Baselines) -> dict[str, Any]:
+    corpora = dict.fromkeys(one.corpus for one in predictions if one.corpus)
+    rows = {}
+    for corpus in corpora if len(corpora) > 1 else ():
+        own = [one for one in predictions if one.corpus == corpus]
+        tasks = tasks_of(own)
+        rows[corpus] = {
+            "test_logs": len(tasks),
+            "metrics": _to_json(summarise(own)),
+            "baselines": {name: _to_json(one) for name, one in baselines.summarise(tasks).items()},
+        }
+    return {"by_corpus": rows} if rows else {}
 
 
 def _digest(lines: list[str]) -> str:

@@ -60,4 +60,4 @@ def _usable(logs: Sequence[Trajectory], data: DataConfig) -> list[Trajectory]:
 
 def _with_random_label(log: Trajectory) -> Trajectory:
     step = random.Random(log.fingerprint()).randrange(len(log))
-    return replace(log, label=Label(step, log.steps[step].agent))
+    return replace(log, label=Label(step, log.steps[step].agent), other_labels=())

@@ -9,11 +9,16 @@ from stepfinder.attribution.model import Model
 from stepfinder.data.questions import shares_question
 from stepfinder.errors import LeakageError
 from stepfinder.evaluation.predictions import Prediction
+from stepfinder.experiments.config import DataConfig
 from stepfinder.features.log_features import LogFeatures
 from stepfinder.trajectory import Trajectory
 
 _GENERIC_WARNING = (
     "data.generic_questions=true: logs with alike questions may be on both sides of a split."
+)
+_SHUFFLED_WARNING = "data.shuffle_labels=true: every label was moved to a random step."
+_DERIVED_WARNING = (
+    "Test labels were derived by a rule, which a model may learn in place of the cause."
 )
 _SIMULATED_WARNING = "The test logs are simulated, so these figures say nothing of real systems."
 
@@ -77,6 +82,26 @@ def confidence(predictions: Sequence[Prediction]) -> dict[str, float]:
             "sets": len(sets),
         }
     return summary
+
+
+def parameter_count(model: Model) -> int:
+    """The learned weights that score a log. The frozen text encoder's are not among them."""
+    count = (
+        len(model.linear.signal_weights) + model.linear.phrase_weights.size if model.linear else 0
+    )
+    members = model.network.members if model.network else ()
+    return count + sum(array.size for member in members for array in member.weights.values())
+
+
+def data_warnings(data: DataConfig, test_logs: Sequence[Trajectory]) -> list[str]:
+    """What a reader of figures on these logs must know of the logs."""
+    derived = any(log.require_label().labelled_by == "derived" for log in test_logs)
+    return [
+        *([_SHUFFLED_WARNING] if data.shuffle_labels else []),
+        *([_DERIVED_WARNING] if derived else []),
+        *simulation_warning(test_logs),
+        *grouping_warning(test_logs),
+    ]
 
 
 def grouping_warning(test_logs: Sequence[Trajectory]) -> list[str]:

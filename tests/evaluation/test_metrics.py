@@ -80,6 +80,35 @@ def test_seeds_do_not_narrow_the_interval():
     assert summarise(thrice) == summarise(once)
 
 
+def test_repeats_of_a_task_do_not_narrow_any_interval():
+    def result(repeats):
+        logs = [
+            make_log(f"{task} try {n}", label=task % 2, question_id=f"task {task}", question="")
+            for task in range(20)
+            for n in range(repeats)
+        ]
+        baselines = Baselines().add(logs, LabelCounts.of([make_log(label=0)]))
+        return RunResult.of("m", [ranked(log, 1) for log in logs], baselines, protocol={})
+
+    once, often = result(1), result(8)
+    assert (often.data["test_logs"], often.data["test_tasks"]) == (160, 20)
+    assert often.metrics == once.metrics
+    assert often.baselines["position_prior"] == once.baselines["position_prior"]
+    assert often.lead_over_position_prior == once.lead_over_position_prior
+    assert once.lead_over_position_prior["step_accuracy"].high > 0.3
+
+
+def test_the_interval_covers_the_truth_when_a_tasks_logs_agree():
+    generator = np.random.default_rng(0)
+    tasks = np.repeat(np.arange(40), generator.integers(1, 9, 40))
+    samples = [(generator.random(40) < 0.4)[tasks] for _ in range(100)]
+
+    def coverage(groups):
+        return np.mean([(one := estimate(s, groups)).low <= 0.4 <= one.high for s in samples])
+
+    assert coverage(None) < 0.75 < 0.88 < coverage(tasks.tolist())
+
+
 def test_differences_pair_logs_by_content_and_count_a_copy_twice():
     logs = [make_log("a"), replace(make_log("a"), id="copy"), make_log("b"), make_log("c")]
     first = [ranked(log, 1 if n < 2 else 0) for n, log in enumerate(logs)]

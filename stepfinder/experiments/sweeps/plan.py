@@ -1,7 +1,7 @@
 """From a command line to a study: its space, and each trial's overrides, config and command."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from stepfinder.errors import ConfigError
+from stepfinder.evaluation.dotted_keys import flatten
 from stepfinder.evaluation.sweep_folder import SweepKind
 from stepfinder.experiments.config import FitConfig, parse_config, unknown_key
 from stepfinder.experiments.overrides import quote_override
@@ -183,14 +184,6 @@ def recipe(config: FitConfig) -> dict[str, Any]:
     values = flatten({key: value for key, value in asdict(config).items() if key in RECIPE})
     del values["trainer.checkpoint_seconds"]
     return values
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        nested = isinstance(value, Mapping)
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
 
 
 def _key(override: str) -> str:

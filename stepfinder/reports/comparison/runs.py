@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from stepfinder.errors import ConfigError
+from stepfinder.evaluation.dotted_keys import flatten
 from stepfinder.evaluation.run_folder import RunResult
 from stepfinder.reports.comparison.document import listed, setting_text
 
@@ -32,7 +33,7 @@ class Run:
         result = RunResult.load(folder)
         config = {"command": result.protocol.get("command"), **_config(folder, result)}
         kept = {key: value for key, value in config.items() if key not in _IGNORED}
-        return cls(label, folder, result, dict(_flatten(kept)))
+        return cls(label, folder, result, flatten(kept))
 
     def setting(self, key: str) -> str:
         return setting_text(self.settings[key]) if key in self.settings else ""
@@ -129,11 +130,3 @@ def _config(folder: Path, result: RunResult) -> Mapping[str, Any]:
     except (OSError, yaml.YAMLError):
         config = None
     return config if isinstance(config, dict) else result.protocol
-
-
-def _flatten(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in node.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
