@@ -1,5 +1,16 @@
 """Many attributions in; causes, changes against baselines and a gate out."""
 
-from stepfinder.triage.result import Cause, CauseRun, Change, Triage
+from stepfinder.triage.builder import TriageBuilder, triage
+from stepfinder.triage.outcomes import read_outcomes
+from stepfinder.triage.result import Batch, Cause, CauseRun, Change, Triage
 
-__all__ = ["Cause", "CauseRun", "Change", "Triage"]
+__all__ = [
+    "Batch",
+    "Cause",
+    "CauseRun",
+    "Change",
+    "Triage",
+    "TriageBuilder",
+    "read_outcomes",
+    "triage",
+]

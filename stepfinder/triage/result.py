@@ -24,10 +24,11 @@ class CauseRun:
 
     id: str
     step: int
-    quote: str = ""
-    """From that step; for a label, the labeller's note."""
-    source: str | None = None
-    fingerprint: str = ""
+    quote: str
+    """The error or the step's own words; for a label, the labeller's note."""
+    source: str | None
+    position: int
+    """Among the batch's runs, in the order in which they were added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,6 @@ class Cause:
         return len(self.runs)
 
     def to_dict(self) -> dict[str, Any]:
-        first = self.runs[0]
         return {
             "key": self.key,
             "title": self.title,
@@ -65,7 +65,7 @@ class Cause:
             "in_successes": self.in_successes,
             "notes": list(self.notes),
             "trend": list(self.trend),
-            "example": asdict(first),
+            "example": asdict(self.runs[0]),
             "runs": [{"id": run.id, "step": run.step} for run in self.runs],
         }
 

@@ -1,0 +1,128 @@
+"""A batch against its baselines: what changed by more than noise, and the model's drift."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from stepfinder.triage.patterns import LABEL, LEAD, basis, family
+from stepfinder.triage.result import Batch, Change, Verdict
+from stepfinder.triage.significance import chance_of_rise, significant_rises
+
+FALSE_ALARMS = 0.025
+"""The most often that two batches of one system differ in the same direction by chance."""
+FAILED, UNKNOWN = "failed", "unknown"
+
+_TOTALS = {FAILED: "failed runs", UNKNOWN: "runs with no outcome"}
+_LABELS_TO_JUDGE_BY = 20
+
+
+def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
+    """The changes of the causes, and those of the totals."""
+    ignored = _not_comparable(before, after)
+    old, new = _counts(before, ignored), _counts(after, ignored)
+    causes = {key: (old[key], new[key]) for key in sorted(old.keys() | new.keys())}
+    old_totals, new_totals = _totals(before, old), _totals(after, new)
+    names = (old_totals.keys() | new_totals.keys()) - ({FAILED} if LEAD in ignored else set())
+    totals = {name: (old_totals[name], new_totals[name]) for name in sorted(names)}
+
+    pairs, sizes = causes | totals, (before.runs.total, after.runs.total)
+    worse = _risen(pairs, *sizes)
+    better = _risen({key: (b, a) for key, (a, b) in pairs.items()}, *reversed(sizes))
+    titles = {**before.titles, **after.titles, **{kind: f"any {kind}" for kind in totals}} | _TOTALS
+
+    def change(key: str) -> Change:
+        was, now = pairs[key]
+        verdict: Verdict = "same"
+        if key in worse:
+            verdict = "worse" if was else "new"
+        elif key in better:
+            verdict = "better" if now else "gone"
+        return Change(key, titles.get(key, key), was / sizes[0], now / sizes[1], verdict)
+
+    return sorted(map(change, causes), key=lambda one: -one.after), list(map(change, totals))
+
+
+def trends(batches: Sequence[Batch]) -> dict[str, tuple[float, ...]]:
+    """Each cause of the last batch as a share of every batch."""
+    # A cause is followed as the last batch groups it, but labels that are not in all stand apart.
+    ignored = batches[-1].skipped
+    counts = [_counts(batch, ignored) for batch in batches]
+    return {
+        key: tuple(one[key] / batch.runs.total for one, batch in zip(counts, batches, strict=True))
+        for key in counts[-1]
+    }
+
+
+def caveats(before: Batch, after: Batch) -> list[str]:
+    found = []
+    if kinds := before.skipped ^ after.skipped:
+        found.append(
+            f"Only one of this batch and {before.name} was checked for {', '.join(sorted(kinds))}, "
+            "so the two are compared as if neither was."
+        )
+    if LEAD in _not_comparable(before, after):
+        lacking = before.name if _has_outcomes(after) else "This batch"
+        found.append(
+            f"{lacking} has no outcomes, so only findings are compared. "
+            "Triage each batch with its own --outcomes and --json."
+        )
+    return found
+
+
+def drift(batch: Batch, baselines: Sequence[Batch]) -> str | None:
+    """Why the model no longer fits, judging by how often its three suspects hold the label."""
+    now, earlier = batch.accuracy, [one.accuracy for one in baselines if one.accuracy]
+    if now is None:
+        return None
+    labelled, hits = sum(one.labelled for one in earlier), sum(one.top_three for one in earlier)
+    firsts = sum(one.first for one in earlier)
+    for what, was, is_now in (("top three", hits, now.top_three), ("first", firsts, now.first)):
+        if chance_of_rise(is_now, now.labelled, was, labelled) <= FALSE_ALARMS:
+            return (
+                f"The model has drifted: the labelled step is its {what} in "
+                f"{is_now / now.labelled:.0%} of runs, down from {was / labelled:.0%}."
+            ).replace("is its top", "is in its top")
+    if now.labelled >= _LABELS_TO_JUDGE_BY and 2 * now.top_three < now.labelled:
+        return "The model's top three miss the labelled step in most of these runs."
+    return None
+
+
+def _not_comparable(*batches: Batch) -> set[str]:
+    """What was looked for in only one batch would move runs between causes, and mimic a change."""
+    ignored = {kind for batch in batches for kind in batch.skipped}
+    if any(family(keys[0]) != LABEL for batch in batches for keys in batch.patterns):
+        ignored.add(LABEL)
+    if len(set(map(_has_outcomes, batches))) > 1:
+        ignored.add(LEAD)
+    return ignored
+
+
+def _has_outcomes(batch: Batch) -> bool:
+    return batch.runs.unknown < batch.runs.total
+
+
+def _counts(batch: Batch, ignored: set[str] | frozenset[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for keys, runs in batch.patterns.items():
+        if key := next((key for key in keys if family(key) not in ignored), None):
+            counts[key] += runs
+    return counts
+
+
+def _totals(batch: Batch, causes: Counter[str]) -> Counter[str]:
+    totals = Counter({FAILED: batch.runs.failed, UNKNOWN: batch.runs.unknown})
+    for key, runs in causes.items():
+        if basis(key) == "finding":
+            totals[family(key)] += runs
+    return totals
+
+
+def _risen(pairs: dict[str, tuple[int, int]], runs_before: int, runs_after: int) -> set[str]:
+    rises = significant_rises(list(pairs.values()), runs_before, runs_after, FALSE_ALARMS)
+    risen = {key for key, rose in zip(pairs, rises, strict=True) if rose}
+    # An outage may be spread thinly over many tools. Once its kind has risen, say where.
+    return risen | {
+        key
+        for key, (was, now) in pairs.items()
+        if family(key) in risen
+        and (not was or chance_of_rise(was, runs_before, now, runs_after) <= FALSE_ALARMS)
+    }

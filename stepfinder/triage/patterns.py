@@ -1,0 +1,92 @@
+"""The patterns by which runs are grouped. A key depends on nothing outside its own run."""
+
+from dataclasses import dataclass
+
+from stepfinder.checks import Finding
+from stepfinder.console import excerpt
+from stepfinder.trajectory import Label, base_agent
+from stepfinder.triage.result import Basis
+from stepfinder.triage.wording import gist, slug, unnumbered
+
+LABEL, LEAD = "label", "lead"
+
+# What tells one cause of a kind from another, besides the tool or the agent.
+_TOLD_BY_QUOTE = ("ignored_error", "tool_fault", "forbidden_action")
+_TOLD_BY_MESSAGE = ("invalid_call", "unfinished")
+_PLAIN = {
+    "unsourced_value": "uses a value that nothing supplied",
+    "ignored_error": "failed, and the run went on as if it had worked",
+    "false_success": "its result contradicts what the agent claims",
+    "loop": "repeated with nothing new",
+    "wrong_arithmetic": "states a wrong figure",
+    "tool_fault": "its reply failed the agent",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """One run's case of a pattern."""
+
+    key: str
+    title: str
+    step: int
+    quote: str
+
+
+def family(key: str) -> str:
+    """A kind of finding, `label` or `lead`."""
+    return key.partition(":")[0]
+
+
+def basis(key: str) -> Basis:
+    return "label" if family(key) == LABEL else "lead" if family(key) == LEAD else "finding"
+
+
+def of_finding(finding: Finding) -> Pattern:
+    quotes = [item.quote for item in finding.evidence[:2]] or [finding.message]
+    detail = ""
+    if finding.kind in _TOLD_BY_QUOTE:
+        detail = gist(quotes[-1])
+    elif finding.kind in _TOLD_BY_MESSAGE:
+        detail = gist(finding.message)
+    # Where a run was cut off is chance, so the tool there would only split the cause.
+    where, name = ("", "") if finding.kind == "unfinished" else _place(finding.tool, finding.agent)
+    said = ", ".join(filter(None, (name, detail or _PLAIN.get(finding.kind))))
+    key = _key(finding.kind, where, slug(detail))
+    quote = quotes[-1] if finding.kind in _TOLD_BY_QUOTE else quotes[0]
+    return Pattern(key, f"{finding.kind}: {said}", finding.step, excerpt(quote))
+
+
+def of_label(label: Label, tool: str | None) -> Pattern:
+    note = excerpt(label.reason or "")
+    if label.type and label.type.strip():
+        name = excerpt(label.type, 80)
+        return Pattern(_key(LABEL, slug(name) or name), f"labelled: {name}", label.step, note)
+    where, name = _place(tool, label.agent)
+    title = f"labelled: {'a call of' if tool else 'a step of'} {name}"
+    return Pattern(_key(LABEL, "at", where), title, label.step, note)
+
+
+def of_error(tool: str, error: str, step: int) -> Pattern:
+    where, name = _place(tool, "")
+    detail = gist(error)
+    title = f"lead: {name} fails" + (f", {detail}" if detail else "")
+    return Pattern(_key(LEAD, where, "error", slug(detail)), title, step, excerpt(error))
+
+
+def of_suspect(tool: str | None, agent: str, step: int, quote: str) -> Pattern:
+    where, name = _place(tool, agent)
+    title = f"lead: a call of {name}" if tool else f"lead: a message of {name}"
+    return Pattern(_key(LEAD, where), title, step, quote)
+
+
+def _place(tool: str | None, agent: str) -> tuple[str, str]:
+    """A tool, or else an agent: its part of a key, and its name in a title."""
+    if tool:
+        return excerpt(tool, 80), f"`{excerpt(tool, 80)}`"
+    name = excerpt(unnumbered(base_agent(agent)), 80)
+    return f"@{name.casefold()}", name
+
+
+def _key(*parts: str) -> str:
+    return ":".join(filter(None, parts))

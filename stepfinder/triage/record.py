@@ -1,0 +1,100 @@
+"""What triage keeps of a run. It is made from the run's JSON line, wherever that was computed."""
+
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from stepfinder.checks import Finding
+from stepfinder.trajectory import Label
+from stepfinder.triage import patterns
+from stepfinder.triage.patterns import Pattern
+
+Line = Mapping[str, Any]
+
+_SUSPECTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    lead: Pattern
+    step: int
+    probability: float
+    tool: str | None
+    calls: frozenset[str]
+    """A digest of each call that the step makes or answers, arguments included."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunRecord:
+    id: str
+    source: str | None
+    task: str | None
+    succeeded: bool | None
+    label: Pattern | None
+    findings: tuple[Pattern, ...]
+    """One for each key, the likeliest root cause first."""
+    suspects: tuple[Suspect, ...]
+    errors: tuple[Pattern, ...]
+    """The tool errors that the run met, one for each key."""
+    tools: frozenset[str]
+    calls: frozenset[str]
+    """Only a successful run's are kept, for the other trials of its task to be held against."""
+
+    @classmethod
+    def of(
+        cls, line: Line, succeeded: bool | None, label: Label | None, skipped: Collection[str]
+    ) -> Self:
+        calls = line.get("calls", [])
+        found = [Finding.from_dict(one) for one in line["findings"] if one["kind"] not in skipped]
+        findings = list(map(patterns.of_finding, found))
+        suspects = tuple(_suspect(one, calls) for one in line["candidates"][:_SUSPECTS])
+        if not suspects:
+            raise ValueError("no candidates")
+        return cls(
+            id=str(line["id"]),
+            source=line.get("source"),
+            task=None if line.get("task") is None else str(line["task"]),
+            succeeded=succeeded,
+            label=label and _labelled(label, findings, calls),
+            findings=_distinct(findings),
+            suspects=suspects,
+            errors=_distinct([_error(call) for call in calls if call["error"]]),
+            tools=frozenset(sys.intern(call["tool"]) for call in calls),
+            calls=frozenset(call["digest"] for call in calls if succeeded),
+        )
+
+
+def _suspect(candidate: Line, calls: list[Line]) -> Suspect:
+    step, tool = int(candidate["step"]), candidate.get("tool")
+    own = _calls_at(step, calls)
+    if failed := next((call for call in own if call["error"]), None):
+        lead = patterns.of_error(failed["tool"], failed["error"], step)
+    else:
+        lead = patterns.of_suspect(tool, candidate["agent"], step, str(candidate["excerpt"]))
+    digests = frozenset(call["digest"] for call in own)
+    return Suspect(lead, step, float(candidate["probability"]), tool, digests)
+
+
+def _labelled(label: Label, findings: list[Pattern], calls: list[Line]) -> Pattern:
+    """A label with no type that agrees with a finding leaves it to the finding to say more."""
+    confirmed = next((one for one in findings if one.step == label.step), None)
+    if confirmed and not label.type:
+        return confirmed
+    tool = next((call["tool"] for call in _calls_at(label.step, calls)), None)
+    return patterns.of_label(label, tool)
+
+
+def _error(call: Line) -> Pattern:
+    return patterns.of_error(call["tool"], call["error"], call["step"])
+
+
+def _calls_at(step: int, calls: list[Line]) -> list[Line]:
+    return [call for call in calls if step in (call["step"], call["reply"])]
+
+
+def _distinct(found: list[Pattern]) -> tuple[Pattern, ...]:
+    first: dict[str, Pattern] = {}
+    for pattern in found:
+        first.setdefault(pattern.key, pattern)
+    return tuple(first.values())
