@@ -16,11 +16,14 @@ _BASES = ("label", "finding", "lead")
 
 @dataclass(frozen=True, slots=True)
 class _Member:
-    position: int
     run: RunRecord
     suspect: Suspect
     patterns: tuple[Pattern, ...]
     """All that could be its cause; the first is."""
+
+    def entry(self) -> CauseRun:
+        run, cause = self.run, self.patterns[0]
+        return CauseRun(run.id, cause.step, cause.quote, run.source, run.fingerprint)
 
 
 class Grouping:
@@ -37,8 +40,8 @@ class Grouping:
             if run.task is not None:
                 self._passing.setdefault(run.task, _PassingTrials(run)).add(run)
         self._members = [
-            _Member(position, run, suspect, patterns)
-            for position, run in enumerate(runs)
+            _Member(run, suspect, patterns)
+            for run in runs
             if not run.succeeded and (patterns := _patterns(run, suspect := self._suspect(run)))
         ]
 
@@ -70,11 +73,7 @@ class Grouping:
             agrees = member.suspect.step == member.patterns[0].step
             return member.run.succeeded is None, -member.suspect.probability * agrees
 
-        runs = tuple(
-            CauseRun(run.id, patterns[0].step, patterns[0].quote, run.source, member.position)
-            for member in sorted(members, key=clearest_first)
-            for run, patterns in [(member.run, member.patterns)]
-        )
+        runs = tuple(member.entry() for member in sorted(members, key=clearest_first))
         kind = family(key) if basis(key) == "finding" else None
         notes = tuple(self._notes(key, members))
         return Cause(key, title, kind, basis(key), runs, self._in_successes[key], notes)

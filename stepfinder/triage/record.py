@@ -29,6 +29,7 @@ class Suspect:
 class RunRecord:
     id: str
     source: str | None
+    fingerprint: str
     task: str | None
     succeeded: bool | None
     label: Pattern | None
@@ -54,6 +55,7 @@ class RunRecord:
         return cls(
             id=str(line["id"]),
             source=line.get("source"),
+            fingerprint=line["fingerprint"],
             task=None if line.get("task") is None else str(line["task"]),
             succeeded=succeeded,
             label=label and _labelled(label, findings, calls),

@@ -27,8 +27,7 @@ class CauseRun:
     quote: str
     """The error or the step's own words; for a label, the labeller's note."""
     source: str | None
-    position: int
-    """Among the batch's runs, in the order in which they were added."""
+    fingerprint: str
 
 
 @dataclass(frozen=True, slots=True)
