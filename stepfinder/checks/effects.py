@@ -1,0 +1,119 @@
+"""What a tool call does: whether it changes something, or only reads."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from stepfinder.checks.patterns import word_set
+from stepfinder.trajectory import ToolCall
+
+# What a command does shows at its start. The rest is a file's text or a script.
+_COMMAND_HEAD = 2000
+_MOST_VALUES = 200
+
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-zà-ÿ]+")
+_COMMAND_KEYS = ("command", "cmd", "keystrokes", "script", "sql", "statement", "code", "query")
+_RUNNERS = word_set(
+    "bash sh shell terminal exec execute run command cmd powershell sql db database psql "
+    "kubectl git python"
+)
+_READING_VERBS = word_set(
+    "get list find search read fetch lookup look check show view describe count query preview "
+    "validate verify calculate estimate is has can buscar consultar obtener listar leer ver"
+)
+_CHANGING_VERBS = word_set(
+    """add append apply approve assign buy cancel create delete destroy disable edit enable insert
+    install modify move notify overwrite publish purge reboot remove rename replace reset restart
+    revoke save send submit terminate truncate update upload wipe write
+    actualizar borrar cancelar crear eliminar emitir enviar guardar modificar pagar publicar
+    reembolsar registrar reservar transferir"""
+)
+# These are nouns as often as verbs, unless they open the name: `book_flight`, `find_book`.
+_OPENING_VERBS = word_set(
+    """archive backup book change charge close commit copy deploy drop email exchange export grant
+    import issue kill mark merge migrate patch pay place post provision purchase push put refund
+    register release reserve restore return rotate scale schedule set share snapshot stop sync
+    transfer"""
+)
+_CHANGING_SHELL = (
+    r"(?:^|[;&|(]|\bsudo|\bxargs)[ \t]*+(?:"
+    r"rm|rmdir|mv|cp|mkdir|touch|tee|chmod|chown|ln|dd|kill|pkill|truncate|patch|scp|rsync|reboot"
+    r"|pg_dump|mysqldump|pg_restore|tar -?c\w*|(?:sed|perl)(?: -\w++)*? -\w*i\w*"
+    r"|git (?:add|commit|push|merge|rebase|reset|revert|clean|rm|mv|apply|cherry-pick|branch -[dD])"
+    r"|(?:pip3?|uv|npm|yarn|pnpm|apt|apt-get|brew|cargo|conda|gem)(?: -\S++)*+ "
+    r"(?:install|add|remove|uninstall|upgrade|publish)"
+    r"|(?:kubectl|helm|terraform|docker|systemctl|alembic|gh \w++|aws \S++)(?: -n \S++)? "
+    r"(?:apply|create|delete|destroy|install|upgrade|patch|scale|set|push|rm|cp|sync|stop|start"
+    r"|restart|merge|drain|terminate|rollout (?:restart|undo))"
+    r"|curl [^\n|;]{0,300}?(?:-X ?(?:POST|PUT|PATCH|DELETE)|--data|-d(?= ))"
+    r")\b|(?<=[ \"'])>>?[ \t]*+(?!/dev/)[\w~/.$-]*[A-Za-z][./]?[\w./-]*+[ \t]*+(?:$|<<|&&|;)"
+)
+_CHANGING_SQL = (
+    r"(?i:(?:^|[;\"'])\s{0,20}+(?:insert\s+into|update\s+\S{1,80}\s+set|delete\s+from|truncate\s"
+    r"|(?:drop|alter|create)\s+(?:table|database|schema|index|view|user)|grant\s+\w+\s+on))"
+)
+
+
+@lru_cache(maxsize=1024)
+def name_words(name: str) -> tuple[str, ...]:
+    """The words of a tool's or an argument's name, whatever its case style."""
+    return tuple(word.lower() for word in _NAME_WORD.findall(name[:200]))
+
+
+def command_of(call: ToolCall) -> str:
+    """The start of the shell command, SQL or code that the call runs; empty for other calls."""
+    arguments, runs = call.arguments, not _RUNNERS.isdisjoint(name_words(call.name))
+    if not isinstance(arguments, dict):
+        return arguments[:_COMMAND_HEAD] if runs and isinstance(arguments, str) else ""
+    if "path" in arguments and not runs:  # An editor's `command` is a verb, such as `view`.
+        return ""
+    for key in (*_COMMAND_KEYS, "input", "0") if runs else _COMMAND_KEYS[:6]:
+        value = arguments.get(key)
+        if isinstance(value, list):
+            words = [str(word) for word in value[:_MOST_VALUES]]
+            value = " ".join(words[2:] if words[1:2] in (["-c"], ["-lc"]) else words)
+        if isinstance(value, str):
+            return value[:_COMMAND_HEAD].strip()
+    return ""
+
+
+def changes_something(call: ToolCall) -> bool:
+    """Whether its command, its HTTP method or its tool's name says that the call has an effect."""
+    if command := command_of(call):
+        return bool(re.search(f"{_CHANGING_SHELL}|{_CHANGING_SQL}", command, re.MULTILINE))
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    for key in ("method", "command", "action", "operation"):
+        if isinstance(verb := arguments.get(key), str) and len(verb) < 30:
+            return _name_changes(verb) or (_name_changes(call.name) and verb != "view")
+    query = arguments.get("query")
+    if isinstance(query, str) and "search" not in call.name and re.match(_CHANGING_SQL, query):
+        return True
+    return _name_changes(call.name)
+
+
+@lru_cache(maxsize=1024)
+def _name_changes(name: str) -> bool:
+    words = name_words(re.split(r"__|[./:]", name)[-1])
+    if not words or words[0] in _READING_VERBS:
+        return False
+    return (
+        words[0] in _OPENING_VERBS
+        or not _CHANGING_VERBS.isdisjoint(words)
+        or words[-1] in ("post", "put", "push", "commit", "deploy", "merge", "share", "migration")
+    )
+
+
+def argument_values(arguments: Any) -> Iterator[tuple[str, str | int | float]]:
+    """The first texts and numbers among the arguments, however nested, each with its key."""
+    pending: list[tuple[str, Any]] = [("", arguments)]
+    for _ in range(_MOST_VALUES):
+        if not pending:
+            return
+        key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += reversed([(str(name), item) for name, item in value.items()])
+        elif isinstance(value, list):
+            pending += [(key, item) for item in reversed(value[:_MOST_VALUES])]
+        elif isinstance(value, str | int | float) and not isinstance(value, bool):
+            yield key, value
