@@ -78,16 +78,21 @@ class TriageBuilder:
         if not self._runs:
             raise LogError(f"no run of {self._name} could be read, so there is nothing to triage.")
         grouping = Grouping(self._runs)
-        outcomes = Counter(run.succeeded for run in self._runs)
-        runs = RunCounts(len(self._runs), outcomes[False], outcomes[True], outcomes[None])
+        counts = Counter(run.succeeded for run in self._runs)
+        runs = RunCounts(len(self._runs), counts[False], counts[True], counts[None])
         batch = Batch(
             self._name, runs, grouping.patterns, grouping.titles, self._skipped, self._accuracy()
         )
         kinds = Counter(
             kind for run in self._runs for kind in {family(one.key) for one in run.findings}
         )
-        drift = comparison.drift(batch, baselines)
-        result = Triage(batch, tuple(grouping.causes()), dict(sorted(kinds.items())), drift=drift)
+        result = Triage(
+            batch,
+            causes=tuple(grouping.causes()),
+            findings=dict(sorted(kinds.items())),
+            outcomes={run.id: run.succeeded for run in self._runs},
+            drift=comparison.drift(batch, baselines),
+        )
         return _compared(result, baselines) if baselines else result
 
     def _outcome(self, line: Line) -> bool | None:

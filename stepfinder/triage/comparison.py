@@ -43,9 +43,7 @@ def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
 
 def trends(batches: Sequence[Batch]) -> dict[str, tuple[float, ...]]:
     """Each cause of the last batch as a share of every batch."""
-    # A cause is followed as the last batch groups it, but labels that are not in all stand apart.
-    ignored = batches[-1].skipped
-    counts = [_counts(batch, ignored) for batch in batches]
+    counts = [_counts(batch, batches[-1].skipped) for batch in batches]
     return {
         key: tuple(one[key] / batch.runs.total for one, batch in zip(counts, batches, strict=True))
         for key in counts[-1]
@@ -75,12 +73,13 @@ def drift(batch: Batch, baselines: Sequence[Batch]) -> str | None:
         return None
     labelled, hits = sum(one.labelled for one in earlier), sum(one.top_three for one in earlier)
     firsts = sum(one.first for one in earlier)
-    for what, was, is_now in (("top three", hits, now.top_three), ("first", firsts, now.first)):
+    measures = ("among its top three", hits, now.top_three), ("its first", firsts, now.first)
+    for what, was, is_now in measures:
         if chance_of_rise(is_now, now.labelled, was, labelled) <= FALSE_ALARMS:
             return (
-                f"The model has drifted: the labelled step is its {what} in "
+                f"The model has drifted: the labelled step is {what} in "
                 f"{is_now / now.labelled:.0%} of runs, down from {was / labelled:.0%}."
-            ).replace("is its top", "is in its top")
+            )
     if now.labelled >= _LABELS_TO_JUDGE_BY and 2 * now.top_three < now.labelled:
         return "The model's top three miss the labelled step in most of these runs."
     return None

@@ -9,6 +9,9 @@ FORMAT_VERSION = 1
 Basis = Literal["label", "finding", "lead"]
 Verdict = Literal["new", "worse", "better", "gone", "same"]
 
+# The model's first suspect is the root cause in about a third of runs.
+_TRUST = {"label": 1.0, "finding": 1.0, "lead": 1 / 3}
+
 
 @dataclass(frozen=True, slots=True)
 class RunCounts:
@@ -115,6 +118,8 @@ class Triage:
     """The largest first."""
     findings: Mapping[str, int] = field(hash=False)
     """For each kind, the runs that have such a finding, whatever their outcome or cause."""
+    outcomes: Mapping[str, bool | None] = field(repr=False, hash=False)
+    """Of every run, by its id."""
     baselines: tuple[Batch, ...] = ()
     """The oldest first."""
     changes: tuple[Change, ...] = ()
@@ -132,6 +137,17 @@ class Triage:
     @property
     def regressions(self) -> list[Change]:
         return [change for change in (*self.totals, *self.changes) if change.is_regression]
+
+    @property
+    def open_first(self) -> Cause | None:
+        """A regression, or else the cause that stands out most against the successful runs."""
+
+        def weight(cause: Cause) -> tuple[bool, float]:
+            expected = cause.in_successes * self.runs.failed / max(self.runs.succeeded, 1)
+            excess = cause.count - expected
+            return cause.verdict in ("new", "worse"), excess * _TRUST[cause.basis]
+
+        return max(self.causes, key=weight, default=None)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `stepfinder triage --json` prints, and `--baseline` reads."""

@@ -1,0 +1,1 @@
+"""A triage for the terminal and for CI."""

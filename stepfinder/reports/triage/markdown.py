@@ -1,0 +1,49 @@
+"""A triage as Markdown, for a CI job's summary or a pull request's comment."""
+
+import re
+
+from stepfinder.console import printable
+from stepfinder.reports.triage import summary
+from stepfinder.triage.result import Cause, Triage
+
+_CAUSES = 20
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
+# GitHub makes links of addresses, and notifies whoever is named after an @, even when escaped.
+_LIVE = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=#)(?=\d)", re.IGNORECASE)
+
+
+def triage_markdown(triage: Triage, failures: summary.GateFailures, retrain: str) -> str:
+    shown = summary.shown_causes(triage, _CAUSES)
+    blocks = [f"## {summary.headline(triage)}"]
+    blocks += [f"**{_text(line)}**" for line in summary.gate_lines(failures)]
+    blocks += map(_text, (*triage.warnings, *summary.against_baseline(triage)))
+    if shown:
+        rows = [_cells(cause, triage) for cause in shown]
+        table = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+        blocks.append("\n".join(f"| {' | '.join(cells)} |" for cells in table))
+    for line in summary.remarks(triage, shown, retrain):
+        blocks.append(f"    {printable(retrain)}" if line.strip() == retrain else _text(line))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _cells(cause: Cause, triage: Triage) -> dict[str, str]:
+    run = cause.runs[0]
+    title = _text(cause.title)
+    title = f"**{title}**" if cause is triage.open_first else title
+    return {
+        "Runs": f"{cause.count:,}",
+        "Cause": "<br>".join([title, *map(_text, cause.notes)]),
+        "In successes": summary.in_successes(cause, triage),
+        **({"Trend": _text(summary.trend(cause))} if triage.baselines else {}),
+        "Open": f"{_text(run.id)}, step {run.step}<br>{_text(run.quote)}",
+    }
+
+
+def _text(raw: str) -> str:
+    """Text that stays text. Plain names in backticks stay code."""
+    pieces = re.split(r"(`[\w.-]+`)", printable(" ".join(raw.split())))
+    pieces[::2] = (
+        "<!-- -->".join(_MARKUP.sub(r"\\\g<0>", part) for part in _LIVE.split(piece))
+        for piece in pieces[::2]
+    )
+    return "".join(pieces)

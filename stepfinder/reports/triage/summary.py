@@ -1,0 +1,101 @@
+"""What the terminal's screen and the Markdown summary both say, as plain sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from stepfinder.triage.result import Cause, Triage
+from stepfinder.triage.wording import counted
+
+GateFailures = Mapping[str, Sequence[str]]
+"""For each condition of the gate, what made it fail."""
+
+_TREND_BATCHES = 5
+_NAMED = 3
+
+
+def headline(triage: Triage) -> str:
+    runs = triage.runs
+    known = runs.failed + runs.succeeded
+    parts = [f"{runs.failed:,} failed ({percent(runs.failed / runs.total)})"] if known else []
+    parts += [f"{runs.succeeded:,} succeeded"] if known else []
+    parts += [f"{runs.unknown:,} with no outcome"] if runs.unknown else []
+    return f"{counted(runs.total, 'run')}: {', '.join(parts)}"
+
+
+def against_baseline(triage: Triage) -> Iterator[str]:
+    if not triage.baselines:
+        return
+    last = triage.baselines[-1]
+    moved = [one for one in triage.totals if one.verdict != "same" or one.key == "failed"]
+    said = [
+        f"{one.title} {percent(one.before)} to {percent(one.after)} "
+        f"({'within noise' if one.verdict == 'same' else one.verdict})"
+        for one in moved
+    ]
+    if all(change.verdict == "same" for change in triage.changes):
+        said.append("no cause changed by more than noise")
+    yield f"Against {last.name} ({counted(last.runs.total, 'run')}): {'; '.join(said)}".rstrip(": ")
+    present = {cause.key for cause in triage.causes}
+    gone = [one for one in triage.changes if one.verdict == "gone" and one.key not in present]
+    if gone:
+        yield f"Gone: {_some([f'{one.title} (was {percent(one.before)})' for one in gone])}"
+
+
+def shown_causes(triage: Triage, limit: int) -> list[Cause]:
+    """The largest, but those that changed and the one to open are never left out for them."""
+    first = triage.open_first
+    ranked = sorted(triage.causes, key=lambda one: (one is not first, not has_changed(one)))
+    keys = {cause.key for cause in ranked[:limit]}
+    return [cause for cause in triage.causes if cause.key in keys]
+
+
+def has_changed(cause: Cause) -> bool:
+    return cause.verdict not in (None, "same")
+
+
+def in_successes(cause: Cause, triage: Triage) -> str:
+    return f"{cause.in_successes:,} of {triage.runs.succeeded:,}" if triage.runs.succeeded else "-"
+
+
+def trend(cause: Cause) -> str:
+    shares = " ".join(map(percent, cause.trend[-_TREND_BATCHES:]))
+    return f"{shares} {cause.verdict}" if has_changed(cause) else shares
+
+
+def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[str]:
+    """What stands below the causes."""
+    if rest := len(triage.causes) - len(shown):
+        runs = sum(one.count for one in triage.causes) - sum(one.count for one in shown)
+        yield f"{counted(rest, 'smaller cause')} with {counted(runs, 'run')}: see --json or --html."
+    if any(cause.basis == "lead" for cause in shown):
+        yield "A lead has no finding behind it: it is where the model would look first."
+    grouped = {run.id for cause in triage.causes for run in cause.runs}
+    if left := sum(ok is None and name not in grouped for name, ok in triage.outcomes.items()):
+        yield (
+            f"Left out: {counted(left, 'run')} with no outcome and no finding. "
+            "Say which failed with --outcomes FILE."
+        )
+    batches = (*triage.baselines, triage.batch)[-_TREND_BATCHES:]
+    for batch in batches:
+        if hits := batch.accuracy:
+            yield (
+                f"Model on {counted(hits.labelled, 'labelled run')} of {batch.name}: first suspect "
+                f"right in {percent(hits.first / hits.labelled)}, "
+                f"top three in {percent(hits.top_three / hits.labelled)}."
+            )
+    if triage.drift:
+        yield f"{triage.drift} Train it again:"
+        yield f"  {retrain}"
+
+
+def gate_lines(failures: GateFailures) -> Iterator[str]:
+    for condition, reasons in failures.items():
+        yield f"Gate {condition}: " + (f"FAILED: {_some(reasons)}" if reasons else "passed")
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def _some(texts: Sequence[str]) -> str:
+    rest = len(texts) - _NAMED
+    return "; ".join(texts[:_NAMED]) + (f"; and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,58 @@
+"""A triage on one screen."""
+
+from rich.text import Text
+
+from stepfinder.console import printable
+from stepfinder.reports.attribution.terminal import _Writer as Writer
+from stepfinder.reports.triage import summary
+from stepfinder.triage.result import Cause, Triage
+
+_CAUSES = 8
+_STYLES = {"new": "bold red", "worse": "bold red", "better": "green"}
+
+
+def print_triage(triage: Triage, failures: summary.GateFailures, retrain: str) -> None:
+    out = Writer()
+
+    def say(sentence: str, style: str = "") -> None:
+        out.line(out.text(sentence, style, width=len(printable(sentence)) + 3))
+
+    say(summary.headline(triage), "bold")
+    for sentence in summary.against_baseline(triage):
+        say(sentence)
+    shown = summary.shown_causes(triage, _CAUSES)
+    if shown:
+        out.line()
+        _print_causes(out, triage, shown)
+        out.line()
+    for sentence in summary.remarks(triage, shown, retrain):
+        say(sentence, "dim")
+    if first := triage.open_first:
+        run = first.runs[0]
+        place = f" in {run.source}" if run.source else ""
+        say(f"Open first: step {run.step} of {run.id}{place} ({first.title})", "bold")
+    for sentence, reasons in zip(summary.gate_lines(failures), failures.values(), strict=True):
+        say(sentence, "bold red" if reasons else "green")
+
+
+def _print_causes(out: Writer, triage: Triage, causes: list[Cause]) -> None:
+    columns = {"Runs": [f"{cause.count:,}" for cause in causes]}
+    if triage.runs.succeeded:
+        columns["In successes"] = [summary.in_successes(cause, triage) for cause in causes]
+    if triage.baselines:
+        columns["Trend"] = list(map(summary.trend, causes))
+    widths = [max(map(len, [header, *cells])) for header, cells in columns.items()]
+    headers, *rows = (
+        "".join(f"{cell:>{width}}  " for cell, width in zip(row, widths, strict=True))
+        for row in [list(columns), *zip(*columns.values(), strict=True)]
+    )
+    out.line(Text(f"{headers}Cause", "dim"))
+    indent = " " * (widths[0] + 4)
+    for cause, row in zip(causes, rows, strict=True):
+        style = "" if cause.basis == "lead" else "bold"
+        title = out.text(cause.title, style, width=max(out.width - len(row), 40))
+        out.line(Text(row, _STYLES.get(cause.verdict or "", "")), title)
+        run = cause.runs[0]
+        example = f"{run.id} step {run.step}" + (f": {run.quote}" if run.quote else "")
+        for detail in (*cause.notes[:1], example):
+            out.line(Text(indent), out.text(detail, "dim", width=max(out.width - len(indent), 40)))
