@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stepfinder.errors import ModelError
 from stepfinder.features.signals import SIGNAL_NAMES, SIGNALS, SIGNALS_VERSION, StepSignals
+from stepfinder.features.signals.first_release import SUCCESSORS
 from stepfinder.features.signals.phrases import SOURCES, source_of
 from stepfinder.features.signals.structure import PLACE
 from stepfinder.scoring.saved_part import reading_saved
@@ -18,6 +19,7 @@ FORMAT_VERSION = 1
 
 _FAMILIES = np.array([s.family for s in SIGNALS.values()] + [s.family for s in SOURCES])
 _FAMILY_NAMES = tuple(dict.fromkeys(_FAMILIES.tolist()))
+_TELLING = np.array([signal.is_telling for signal in SIGNALS.values()])
 # A reason must raise the step's odds by about 5%.
 _SMALLEST_LIFT = 0.05
 _PHRASES_SHOWN = 3
@@ -31,6 +33,10 @@ class LinearScorer:
     """In rising order."""
     phrase_weights: NDArray[np.float32] = field(repr=False)
 
+    @property
+    def is_first_release(self) -> bool:
+        return not SUCCESSORS.keys().isdisjoint(self.signal_weights)
+
     def scores(self, signals: StepSignals) -> NDArray[np.float64]:
         """One score a step. Their softmax is the model's belief about the root cause."""
         total: NDArray[np.float64] = _terms(self, signals).sum(axis=1)
@@ -41,11 +47,14 @@ class LinearScorer:
         terms = _terms(self, signals)
         return {name: terms[:, name == _FAMILIES].sum(axis=1) for name in _FAMILY_NAMES}
 
-    def reasons(self, signals: StepSignals, step: int, limit: int = 4) -> list[str]:
+    def reasons(
+        self, signals: StepSignals, step: int, limit: int = 4, *, telling: bool = False
+    ) -> list[str]:
         """The evidence that lifts this step most above the others, strongest first.
 
         A term counts by the lesser of its leads over the average step and over the step's likely
         rivals. So what all the serious suspects share is not given as a reason for one of them.
+        With `telling`, only those that point at something in the log are given.
         """
         if len(signals) == 1:
             return []
@@ -54,7 +63,7 @@ class LinearScorer:
         rivals[step] = -np.inf
         chances = np.exp(rivals - rivals.max())
         leads = terms[step] - np.stack([terms.mean(axis=0), chances @ terms / chances.sum()])
-        sentences = np.array(self._sentences(signals, step), dtype=object)
+        sentences = np.array(self._sentences(signals, step, telling), dtype=object)
         lifts = {text: leads[:, sentences == text].sum(axis=1).min() for text in sentences if text}
         ranking = sorted(lifts, key=lambda text: -lifts[text])
         return [text for text in ranking if lifts[text] >= _SMALLEST_LIFT][:limit]
@@ -76,7 +85,7 @@ class LinearScorer:
         arrays = {"phrase_keys": self.phrase_keys, "phrase_weights": self.phrase_weights}
         config = {
             "format_version": FORMAT_VERSION,
-            "signals_version": SIGNALS_VERSION,
+            "signals_version": 1 if self.is_first_release else SIGNALS_VERSION,
             "signal_weights": dict(self.signal_weights),
         }
         return dict(arrays), config
@@ -97,14 +106,18 @@ class LinearScorer:
                 raise ValueError("a weight is not a finite number")
             return cls(weights, keys, phrase_weights)
 
-    def _sentences(self, signals: StepSignals, step: int) -> list[str]:
+    def _sentences(self, signals: StepSignals, step: int, telling: bool) -> list[str]:
         """Each term of the step's score in words. Terms that tell one story share a sentence."""
-        sentences = [signals.explain(step, name) for name in SIGNAL_NAMES]
+        sentences = [
+            signals.explain(step, name) if value or not telling else ""
+            for name, value in zip(SIGNAL_NAMES, signals.values[step] * _TELLING, strict=True)
+        ]
         for source, phrases in zip(SOURCES, self._telling_phrases(signals, step), strict=True):
             shown = ", ".join(f'"{phrase}"' for phrase in phrases[:_PHRASES_SHOWN])
             # With no telling phrase, the step can gain only by what the other steps lose.
             has_evidence = phrases or source.says == PLACE
-            sentences.append(signals.fill(source.says, step, shown) if has_evidence else "")
+            is_wanted = has_evidence and (not telling or "{detail}" in source.says)
+            sentences.append(signals.fill(source.says, step, shown) if is_wanted else "")
         return sentences
 
     def _telling_phrases(self, signals: StepSignals, step: int) -> list[list[str]]:

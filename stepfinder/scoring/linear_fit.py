@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from stepfinder.errors import ConfigError
 from stepfinder.features.signals import SIGNAL_NAMES, SIGNALS, StepSignals
+from stepfinder.features.signals.first_release import SUCCESSORS
 from stepfinder.features.signals.phrases import LEARNED_PHRASES, SOURCES, source_of
 from stepfinder.scoring.linear import LinearScorer
 from stepfinder.scoring.linear_softmax import Floats, StepSoftmax, design_matrix
@@ -182,7 +183,8 @@ def _vocabulary(
 
 def _prior_mean(keys: NDArray[np.int32], start: LinearScorer | None, expectation: float) -> Floats:
     if start is not None:
-        return np.concatenate([start.weights, start.weights_of(keys)])
+        known = {SUCCESSORS.get(name, name): w for name, w in start.signal_weights.items()}
+        return np.concatenate([[known.get(name, 0.0) for name in SIGNALS], start.weights_of(keys)])
     expected = [expectation * signal.expected for signal in SIGNALS.values()]
     return np.concatenate([expected, np.zeros(len(keys))])
 
@@ -191,7 +193,8 @@ def _prior_scale(keys: NDArray[np.int32], scales: Scales) -> Floats:
     by_source = np.array(
         [scales.phrase if source.family == LEARNED_PHRASES else scales.signal for source in SOURCES]
     )
-    return np.concatenate([np.full(len(SIGNALS), scales.signal), by_source[source_of(keys)]])
+    by_signal = [0.0 if name in SUCCESSORS else scales.signal for name in SIGNALS]
+    return np.concatenate([by_signal, by_source[source_of(keys)]])
 
 
 def _balance(corpora: Sequence[Hashable]) -> Floats:
@@ -203,7 +206,8 @@ def _balance(corpora: Sequence[Hashable]) -> Floats:
 
 
 def _scorer(weights: Floats, keys: NDArray[np.int32]) -> LinearScorer:
-    signal_weights = dict(zip(SIGNAL_NAMES, weights[: len(SIGNALS)].tolist(), strict=True))
+    named = zip(SIGNAL_NAMES, weights[: len(SIGNALS)].tolist(), strict=True)
+    signal_weights = {name: weight for name, weight in named if name not in SUCCESSORS}
     phrase_weights = weights[len(SIGNALS) :].astype(np.float32)
     used = phrase_weights != 0
     return LinearScorer(signal_weights, keys[used], phrase_weights[used])

@@ -9,7 +9,7 @@ from stepfinder.data.simulation import mistakes, wording
 from stepfinder.data.simulation.dice import Dice
 from stepfinder.data.simulation.tasks import OPERATORS, Calculation, Condition, Lookup, Stage, Task
 from stepfinder.data.simulation.teams import Team
-from stepfinder.trajectory import Step, StepKind
+from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall
 
 Choice = TypeVar("Choice")
 
@@ -91,10 +91,15 @@ class Execution:
         self.steps.append(Step(agent, text[0].upper() + text[1:]))
 
     def _call(self, agent: str, tool: str, parameter: str, argument: str) -> None:
-        self.steps.append(Step(agent, f'{tool}({parameter}="{argument}")', StepKind.TOOL_CALL))
+        text, call = (
+            f'{tool}({parameter}="{argument}")',
+            ToolCall("#0", tool, {parameter: argument}),
+        )
+        self.steps.append(Step(agent, text, StepKind.TOOL_CALL, calls=(call,)))
 
     def _reply(self, tool: str, text: str, *, error: bool = False) -> None:
-        self.steps.append(Step(self._team.executor or tool, text, StepKind.TOOL_RESULT, error))
+        speaker, link = self._team.executor or tool, CallLink(len(self.steps) - 1, "#0")
+        self.steps.append(Step(speaker, text, StepKind.TOOL_RESULT, error, answers=link))
 
     def _open(self) -> None:
         dice = self._dice.fork("opening")

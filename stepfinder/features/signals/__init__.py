@@ -1,4 +1,4 @@
-"""Cheap, explainable evidence about each step of a run, read from its steps and question alone."""
+"""Cheap, explainable evidence about each step, read from the steps, question and prompts."""
 
 from stepfinder.features.signals.compute import (
     SIGNAL_NAMES,

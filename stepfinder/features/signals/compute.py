@@ -1,20 +1,21 @@
 """All the signals of one run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stepfinder.features.signals import departures, flow, structure, trouble
-from stepfinder.features.signals.definition import Signal
+from stepfinder.features.signals.definition import NEUTRAL, Signal
+from stepfinder.features.signals.first_release import SUCCESSORS, FirstReleaseRun
 from stepfinder.features.signals.phrases import Phrases, Surroundings, hash_phrases, read_phrases
 from stepfinder.features.signals.run import Run
 from stepfinder.features.signals.text import words_of
 from stepfinder.trajectory import Step, Trajectory, base_agent
 
-SIGNALS_VERSION = 1
+SIGNALS_VERSION = 2
 """Raised when a signal is added. A released signal never changes: it gets a successor instead."""
 
 _FAMILIES = (
@@ -27,8 +28,9 @@ _FAMILIES = (
     trouble.errors,
     trouble.wording,
 )
-SIGNALS: Mapping[str, Signal] = {
-    signal.name: signal for family in _FAMILIES for signal in family.signals
+_CURRENT = {signal.name: signal for family in _FAMILIES for signal in family.signals}
+SIGNALS: Mapping[str, Signal] = _CURRENT | {
+    old: replace(_CURRENT[new], name=old, expected=NEUTRAL) for old, new in SUCCESSORS.items()
 }
 SIGNAL_NAMES = tuple(SIGNALS)
 _ROUNDING = 1e-6
@@ -57,6 +59,7 @@ class StepSignals:
 
     def explain(self, step: int, signal: str) -> str:
         """What sets this step's value apart from the run's others; empty if nothing does."""
+        signal = SUCCESSORS.get(signal, signal)  # A retired signal may be wrong about the step.
         deviation = self._deviations[step, SIGNAL_NAMES.index(signal)]
         if abs(deviation) < _ROUNDING:
             return ""
@@ -80,19 +83,22 @@ class StepSignals:
         return [text for texts in read_phrases(surroundings) for text in texts]
 
 
-def compute_signals(trajectory: Trajectory) -> StepSignals:
-    run = Run(trajectory.steps, trajectory.question)
+def compute_signals(trajectory: Trajectory, *, retired: bool = True) -> StepSignals:
+    """Without `retired`, the columns that only a model of the first release reads stay 0."""
+    run = Run(trajectory.steps, trajectory.question, trajectory.roles.values())
     values = np.zeros((len(run), len(SIGNALS)), dtype=np.float32)
     details = {}
-    for column, signal in enumerate(SIGNALS.values()):
+    for column, signal in enumerate((SIGNALS if retired else _CURRENT).values()):
+        if column == len(_CURRENT):
+            run = FirstReleaseRun(run)
         measured = signal.measure(run)
         if not isinstance(measured, Mapping):
             values[:, column] = measured
             continue
-        for step, finding in measured.items():
-            values[step, column] = finding.strength
-            if finding.detail:
-                details[step, signal.name] = finding.detail
+        for step, hit in measured.items():
+            values[step, column] = hit.strength
+            if hit.detail:
+                details[step, signal.name] = hit.detail
     phrases = hash_phrases(
         [_surroundings(run.steps, run.turns, t, run.words.__getitem__) for t in range(len(run))]
     )

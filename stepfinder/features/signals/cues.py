@@ -1,7 +1,6 @@
 """General English cues. What is peculiar to one agent system is learned, in `phrases`."""
 
-import re
-from collections.abc import Sequence, Set
+from collections.abc import Set
 
 
 class Cue:
@@ -55,19 +54,3 @@ APPROVAL = Cue(
 )
 VERDICT = Cue("therefore, thus, hence, conclude, conclusion, final answer, the answer")
 REQUEST = Cue("please, could you, can you, would you, let me know")
-
-_CHANGING_VERB = re.compile(
-    "add|append|apply|buy|cancel|create|delete|edit|insert|install|modify|move|overwrite|remove|"
-    "rename|replace|reset|save|send|submit|update|upload|write"
-)
-# These are nouns as often as verbs, unless they open the name: `book_flight`, `find_book`.
-_OPENING_VERB = re.compile(
-    "book|change|charge|commit|deploy|drop|exchange|merge|patch|pay|post|purchase|push|put|refund|"
-    "return|set|transfer"
-)
-
-
-def changes_something(tool_name: Sequence[str]) -> bool:
-    """Whether the words of a tool's name say that it has an effect, and doesn't only read."""
-    opens_with_verb = any(map(_OPENING_VERB.fullmatch, tool_name[:1]))
-    return opens_with_verb or any(map(_CHANGING_VERB.fullmatch, tool_name))

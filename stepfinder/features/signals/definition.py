@@ -12,17 +12,26 @@ SUSPICIOUS = 1
 NEUTRAL = 0
 INNOCENT = -1
 
+_COMMONPLACE = {
+    "early_contribution",
+    "answer_word_source",
+    "approved_next",
+    "approves",
+    "concludes",
+    "obstacle_next",
+}
 
-class Finding(NamedTuple):
+
+class Hit(NamedTuple):
     """A signal's value at one step, with the words that fill `{detail}` in its explanation."""
 
     detail: str = ""
     strength: float = 1.0
 
 
-Findings = Mapping[int, Finding]
-Measure = Callable[[Run], Sequence[float] | Findings]
-"""Gives a value from 0 to 1 for each step, or findings for the steps where it isn't 0."""
+Hits = Mapping[int, Hit]
+Measure = Callable[[Run], Sequence[float] | Hits]
+"""Gives a value from 0 to 1 for each step, or hits for the steps where it isn't 0."""
 M = TypeVar("M", bound=Measure)
 
 
@@ -39,6 +48,11 @@ class Signal:
     """What a low value says, or nothing where the absence of something is no evidence to show."""
     special_case: str | None
     """A narrower signal that, where it fires, tells this one's story too."""
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether its sentence points at something in the log that a reader can look at."""
+        return "{detail}" in self.high and self.name not in _COMMONPLACE
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +73,12 @@ class Family:
         return declare
 
 
-def found(details: Mapping[int, str]) -> Findings:
-    return {t: Finding(detail) for t, detail in details.items()}
+def found(details: Mapping[int, str]) -> Hits:
+    return {t: Hit(detail) for t, detail in details.items()}
 
 
-def earliest(findings: Findings) -> Findings:
-    return {min(findings): findings[min(findings)]} if findings else {}
+def earliest(hits: Hits) -> Hits:
+    return {min(hits): hits[min(hits)]} if hits else {}
 
 
 def saturating(count: float, half: float) -> float:

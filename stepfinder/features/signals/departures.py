@@ -9,8 +9,8 @@ from stepfinder.features.signals.definition import (
     NEUTRAL,
     SUSPICIOUS,
     Family,
-    Finding,
-    Findings,
+    Hit,
+    Hits,
     found,
     ranked,
     share,
@@ -66,9 +66,9 @@ def like_own_turns(run: Run) -> list[float]:
 
 
 @course.signal(SUSPICIOUS, "changes the answer from {detail}")
-def changes_answer(run: Run) -> Findings:
+def changes_answer(run: Run) -> Hits:
     return {
-        t: Finding(f'"{before}" to "{now}"')
+        t: Hit(f'"{before}" to "{now}"')
         for (_, before), (t, now) in pairwise(run.answers.items())
         if before.casefold() != now.casefold()
     }
@@ -79,27 +79,27 @@ def changes_answer(run: Run) -> Findings:
     'brings in the answer "{detail}", which a later step repeats',
     special_case="first_with_last_answer",
 )
-def answer_adopted(run: Run) -> Findings:
+def answer_adopted(run: Run) -> Hits:
     counts = Counter(answer.casefold() for answer in run.answers.values())
     return found({t: text for t, text in run.new_answers.items() if counts[text.casefold()] > 1})
 
 
 @course.signal(SUSPICIOUS, 'brings in the answer "{detail}" after steps had agreed on another')
-def answer_dissents(run: Run) -> Findings:
+def answer_dissents(run: Run) -> Hits:
     agreed = min(run.answers.keys() - run.new_answers.keys(), default=len(run))
     return found({t: text for t, text in run.new_answers.items() if t > agreed})
 
 
 @course.signal(INNOCENT, "repeats step {detail}", "doesn't repeat an earlier step")
-def repeats_earlier(run: Run) -> Findings:
-    return {t: Finding(str(earlier)) for t, earlier in _near_copies(run).items()}
+def repeats_earlier(run: Run) -> Hits:
+    return {t: Hit(str(earlier)) for t, earlier in _near_copies(run).items()}
 
 
 @course.signal(SUSPICIOUS, "starts a loop: step {detail} repeats it")
-def starts_loop(run: Run) -> Findings:
+def starts_loop(run: Run) -> Hits:
     copies = _near_copies(run)
     return {
-        earlier: Finding(str(t)) for t, earlier in reversed(copies.items()) if earlier not in copies
+        earlier: Hit(str(t)) for t, earlier in reversed(copies.items()) if earlier not in copies
     }
 
 

@@ -9,8 +9,8 @@ from stepfinder.features.signals.definition import (
     NEUTRAL,
     SUSPICIOUS,
     Family,
-    Finding,
-    Findings,
+    Hit,
+    Hits,
     earliest,
     found,
     ranked,
@@ -61,20 +61,20 @@ def task_overlap(run: Run) -> list[float]:
 
 
 @content.signal(INNOCENT, "restates the task")
-def restates_task(run: Run) -> Findings:
+def restates_task(run: Run) -> Hits:
     return earliest(
         {
-            t: Finding()
+            t: Hit()
             for t, vocabulary in enumerate(run.vocabulary[:3])
             if share(vocabulary, run.question_words) > 0.95
         }
     )
 
 
-@tracing.signal(SUSPICIOUS, "states {detail}, found in no earlier step or tool result")
-def unsupported_values(run: Run) -> Findings:
+@tracing.signal(SUSPICIOUS, "states {detail}, found in no prompt, earlier step or tool result")
+def ungiven_values(run: Run) -> Hits:
     return {
-        t: Finding(_listing(values.values()), saturating(len(values), 2))
+        t: Hit(_listing(values.values()), saturating(len(values), 2))
         for t, values in enumerate(run.new_values)
         if values and run.acts[t]
     }
@@ -83,59 +83,59 @@ def unsupported_values(run: Run) -> Findings:
 @tracing.signal(
     SUSPICIOUS,
     "first use of {detail}, which later steps repeat",
-    special_case="answer_value_source",
+    special_case="own_answer_value",
 )
-def values_taken_up(run: Run) -> Findings:
+def own_values_taken_up(run: Run) -> Hits:
     counts = Counter(value for values in run.values for value in values)
-    findings = {}
+    hits = {}
     for t in run.contributions:
         if repeated := [text for value, text in run.new_values[t].items() if counts[value] > 1]:
-            findings[t] = Finding(_listing(repeated), saturating(len(repeated), 1))
-    return findings
+            hits[t] = Hit(_listing(repeated), saturating(len(repeated), 1))
+    return hits
 
 
 @tracing.signal(SUSPICIOUS, "first use of {detail}, which reaches the final answer")
-def answer_value_source(run: Run) -> Findings:
-    return {t: finding for t, finding in _answer_value_sources(run).items() if run.acts[t]}
+def own_answer_value(run: Run) -> Hits:
+    return {t: hit for t, hit in _answer_value_sources(run).items() if run.acts[t]}
 
 
 @tracing.signal(SUSPICIOUS, "its tool result brings in {detail}, which reaches the final answer")
-def answer_value_fetched(run: Run) -> Findings:
+def fetches_answer_value(run: Run) -> Hits:
     sources = _answer_value_sources(run)
-    return {run.callers[t]: finding for t, finding in sources.items() if t in run.callers}
+    return {run.callers[t]: hit for t, hit in sources.items() if t in run.callers}
 
 
 @tracing.signal(SUSPICIOUS, "first use of {detail}, wording that reaches the final answer")
-def answer_word_source(run: Run) -> Findings:
+def answer_word_source(run: Run) -> Hits:
     final = frozenset(word for word in words_of(run.final_text) if len(word) > 3)
     sources = {t: words for t in run.contributions if (words := run.new_words[t] & final)}
     most = max(map(len, sources.values()), default=1)
     return {
-        t: Finding(_listing(f'"{word}"' for word in _longest_first(words)), len(words) / most)
+        t: Hit(_listing(f'"{word}"' for word in _longest_first(words)), len(words) / most)
         for t, words in sources.items()
     }
 
 
 @tracing.signal(NEUTRAL, "gives the run's final answer")
-def final_answer(run: Run) -> Findings:
-    return {run.final_step: Finding()}
+def final_answer(run: Run) -> Hits:
+    return {run.final_step: Hit()}
 
 
 @tracing.signal(NEUTRAL, 'states an answer, "{detail}"')
-def states_answer(run: Run) -> Findings:
+def states_answer(run: Run) -> Hits:
     return found(run.answers)
 
 
 @tracing.signal(SUSPICIOUS, 'is the first to state "{detail}", the answer that the run ends on')
-def first_with_last_answer(run: Run) -> Findings:
+def first_with_last_answer(run: Run) -> Hits:
     last = run.answers[max(run.answers)].casefold() if run.answers else None
     return earliest(found({t: text for t, text in run.answers.items() if text.casefold() == last}))
 
 
-def _answer_value_sources(run: Run) -> Findings:
+def _answer_value_sources(run: Run) -> Hits:
     final = values_of(run.final_text)
     return {
-        t: Finding(_listing(reaching))
+        t: Hit(_listing(reaching))
         for t, values in enumerate(run.new_values)
         if (reaching := [text for value, text in values.items() if value in final])
     }

@@ -1,9 +1,10 @@
-"""A run as the signals see it. Only the steps and the question get in, so nothing else can leak."""
+"""A run as the signals see it. Only steps, question and prompts get in, so no label can leak."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from stepfinder.checks.effects import changes_something
 from stepfinder.features.signals import cues
 from stepfinder.features.signals.text import stated_answer, values_of, words_of
 from stepfinder.trajectory import Step, StepKind, agent_key
@@ -16,14 +17,15 @@ _SHORT_STEP = 5
 class Run:
     """The readings that several signals share. Each list has one item a step."""
 
-    def __init__(self, steps: Sequence[Step], question: str) -> None:
+    def __init__(self, steps: Sequence[Step], question: str, prompts: Iterable[str] = ()) -> None:
         self.steps = steps
         self.question_words = frozenset(words_of(question))
-        self.question_values = frozenset(values_of(question))
+        self.question = question
+        self.given_values = frozenset(values_of(question)).union(*map(values_of, prompts))
         self.words = [words_of(step.content) for step in steps]
         self.vocabulary = [frozenset(words) for words in self.words]
         self.speakers = [agent_key(step.agent) for step in steps]
-        self.acts = [step.kind in (StepKind.AGENT, StepKind.TOOL_CALL) for step in steps]
+        self.acts = [step.is_decision for step in steps]
         self._spaced_words = [_spaced(words) for words in self.words]
         self._found: dict[cues.Cue, dict[int, str]] = {}
 
@@ -79,7 +81,7 @@ class Run:
 
     @cached_property
     def new_values(self) -> list[dict[str, str]]:
-        seen = set(self.question_values)
+        seen = set(self.given_values)
         new_values = []
         for values in self.values:
             new_values.append({value: text for value, text in values.items() if value not in seen})
@@ -117,15 +119,34 @@ class Run:
 
     @cached_property
     def callers(self) -> dict[int, int]:
+        """For each tool result, the step that called; without links, the agent step before it."""
+        return {
+            t: link.step if (link := self.steps[t].answers) else latest
+            for t, latest in self.latest_acts.items()
+            if self.steps[t].answers or not self.steps[latest].calls
+        }
+
+    @cached_property
+    def latest_acts(self) -> dict[int, int]:
         """For each tool result, the latest agent step before it."""
-        callers: dict[int, int] = {}
+        acts: dict[int, int] = {}
         latest = None
         for t, step in enumerate(self.steps):
             if self.acts[t]:
                 latest = t
             elif step.kind is StepKind.TOOL_RESULT and latest is not None:
-                callers[t] = latest
-        return callers
+                acts[t] = latest
+        return acts
+
+    @cached_property
+    def changes(self) -> dict[int, str]:
+        """The steps that call a tool to change something, each with the first such tool."""
+        return {
+            t: call.name
+            for t, step in enumerate(self.steps)
+            for call in reversed(step.calls)
+            if changes_something(call)
+        }
 
     def _sign_of_failure(self, t: int) -> str:
         step = self.steps[t]

@@ -3,18 +3,17 @@
 import math
 from collections import Counter
 
-from stepfinder.features.signals import cues
 from stepfinder.features.signals.definition import (
     INNOCENT,
     NEUTRAL,
     SUSPICIOUS,
     Family,
-    Finding,
-    Findings,
+    Hit,
+    Hits,
     earliest,
+    found,
 )
 from stepfinder.features.signals.run import Run, count_earlier
-from stepfinder.features.signals.text import name_words, tools_called
 from stepfinder.trajectory import StepKind, base_agent
 
 position = Family("position")
@@ -43,23 +42,23 @@ def middle_position(run: Run) -> list[float]:
 
 
 @position.signal(NEUTRAL, PLACE, PLACE)
-def first_step(run: Run) -> Findings:
-    return {0: Finding()}
+def first_step(run: Run) -> Hits:
+    return {0: Hit()}
 
 
 @position.signal(INNOCENT, PLACE, PLACE)
-def last_step(run: Run) -> Findings:
-    return {len(run) - 1: Finding()}
+def last_step(run: Run) -> Hits:
+    return {len(run) - 1: Hit()}
 
 
 @position.signal(SUSPICIOUS, "is agent contribution number {detail}, which later ones build on")
-def early_contribution(run: Run) -> Findings:
-    return {t: Finding(str(n), 1 / n) for n, t in enumerate(run.contributions[:5], start=1)}
+def early_contribution(run: Run) -> Hits:
+    return {t: Hit(str(n), 1 / n) for n, t in enumerate(run.contributions[:5], start=1)}
 
 
 @speaker.signal(SUSPICIOUS, "is an agent's own work, not a prompt, a result or a bare signal")
-def contribution(run: Run) -> Findings:
-    return dict.fromkeys(run.contributions, Finding())
+def contribution(run: Run) -> Hits:
+    return dict.fromkeys(run.contributions, Hit())
 
 
 @speaker.signal(INNOCENT, "is a system prompt")
@@ -73,8 +72,8 @@ def user_message(run: Run) -> list[float]:
 
 
 @speaker.signal(INNOCENT, "is the user's opening request")
-def opening_request(run: Run) -> Findings:
-    return earliest({t: Finding() for t, s in enumerate(run.steps) if s.kind is StepKind.USER})
+def opening_request(run: Run) -> Hits:
+    return earliest({t: Hit() for t, s in enumerate(run.steps) if s.kind is StepKind.USER})
 
 
 @speaker.signal(INNOCENT, "is a tool's result")
@@ -93,9 +92,9 @@ def early_turn(run: Run) -> list[float]:
 
 
 @speaker.signal(NEUTRAL, "is {agent}'s last turn")
-def last_turn(run: Run) -> Findings:
+def last_turn(run: Run) -> Hits:
     last = {name: t for t, name in enumerate(run.speakers) if run.acts[t]}
-    return dict.fromkeys(last.values(), Finding())
+    return dict.fromkeys(last.values(), Hit())
 
 
 @speaker.signal(NEUTRAL, "{agent} takes many of the run's turns", "{agent} takes few turns")
@@ -140,50 +139,46 @@ def follows_user(run: Run) -> list[float]:
 
 
 @action.signal(NEUTRAL, "is the first reading of a tool's result")
-def reads_result(run: Run) -> Findings:
-    return {t + 1: Finding() for t in run.callers if t + 1 < len(run) and run.acts[t + 1]}
+def reads_result(run: Run) -> Hits:
+    return {t + 1: Hit() for t in run.latest_acts if t + 1 < len(run) and run.acts[t + 1]}
 
 
-@action.signal(NEUTRAL, "calls a tool", special_case="changes_state")
+@action.signal(NEUTRAL, "calls a tool", special_case="calls_to_change")
 def tool_call(run: Run) -> list[float]:
     return _of_kind(run, StepKind.TOOL_CALL)
 
 
 @action.signal(
-    SUSPICIOUS, 'calls a tool that changes something ("{detail}")', special_case="first_change"
+    SUSPICIOUS,
+    'calls a tool that changes something ("{detail}")',
+    special_case="first_call_to_change",
 )
-def changes_state(run: Run) -> Findings:
-    return {
-        t: Finding(tool)
-        for t, step in enumerate(run.steps)
-        if step.kind is StepKind.TOOL_CALL
-        for tool in reversed(tools_called(step.content))
-        if cues.changes_something(name_words(tool))
-    }
+def calls_to_change(run: Run) -> Hits:
+    return found(run.changes)
 
 
 @action.signal(SUSPICIOUS, 'is the run\'s first call that changes something ("{detail}")')
-def first_change(run: Run) -> Findings:
-    return earliest(changes_state(run))
+def first_call_to_change(run: Run) -> Hits:
+    return earliest(calls_to_change(run))
 
 
 @action.signal(NEUTRAL, "writes code", special_case="first_code")
-def writes_code(run: Run) -> Findings:
-    return {t: Finding() for t in run.contributions if "```" in run.steps[t].content}
+def writes_code(run: Run) -> Hits:
+    return {t: Hit() for t in run.contributions if "```" in run.steps[t].content}
 
 
 @action.signal(SUSPICIOUS, "writes the run's first code")
-def first_code(run: Run) -> Findings:
+def first_code(run: Run) -> Hits:
     return earliest(writes_code(run))
 
 
 @action.signal(
     SUSPICIOUS, "is the first time that {agent} opens a step this way", special_case="first_turn"
 )
-def new_kind_of_act(run: Run) -> Findings:
+def new_kind_of_act(run: Run) -> Hits:
     openings = [(run.speakers[t], *run.words[t][:2]) for t in run.contributions]
     earlier = count_earlier(openings)
-    return {t: Finding() for t, n in zip(run.contributions, earlier, strict=True) if n == 0}
+    return {t: Hit() for t, n in zip(run.contributions, earlier, strict=True) if n == 0}
 
 
 def _of_kind(run: Run, kind: StepKind) -> list[float]:

@@ -19,7 +19,6 @@ _ANSWER_CUE = re.compile(
     re.IGNORECASE,
 )
 _ANSWER_END = re.compile(r"[.,:;!?](?:\s|$)|[\n*}`\"]|(?<=^\w)\)")
-_CALL = re.compile(r"^([\w.-]{1,80})(?: \{|\()", re.MULTILINE)
 _ANSWER_WINDOW = 600
 _LONGEST_QUOTE = 80
 _LONGEST_VALUE = 24
@@ -64,9 +63,3 @@ def stated_answer(text: str) -> str:
     if not before:
         return ""
     return _ANSWER_END.split(after[:_LONGEST_QUOTE], maxsplit=1)[0].strip(" \t\r'$]")
-
-
-def tools_called(text: str) -> list[str]:
-    """The names on lines like `name {arguments}` or `name(arguments)`, else the first word."""
-    text = head_and_tail(text, WORD_WINDOW)
-    return _CALL.findall(text) or text[:_LONGEST_QUOTE].split()[:1]

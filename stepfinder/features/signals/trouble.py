@@ -6,8 +6,8 @@ from stepfinder.features.signals.definition import (
     NEUTRAL,
     SUSPICIOUS,
     Family,
-    Finding,
-    Findings,
+    Hit,
+    Hits,
     earliest,
     found,
 )
@@ -18,35 +18,33 @@ wording = Family("wording")
 
 
 @errors.signal(NEUTRAL, "reports a failure ({detail})")
-def reports_failure(run: Run) -> Findings:
+def reports_failure(run: Run) -> Hits:
     return found(run.failures)
 
 
-@errors.signal(
-    SUSPICIOUS, "leads to a failure at step {detail}", special_case="leads_to_first_failure"
-)
-def leads_to_failure(run: Run) -> Findings:
+@errors.signal(SUSPICIOUS, "leads to a failure at step {detail}", special_case="first_call_to_fail")
+def call_fails(run: Run) -> Hits:
     return {
-        run.callers.get(t, t): Finding(f"{t} ({sign})")
+        run.callers.get(t, t): Hit(f"{t} ({sign})")
         for t, sign in reversed(run.failures.items())
         if t in run.callers or (run.acts[t] and run.steps[t].error)
     }
 
 
 @errors.signal(SUSPICIOUS, "leads to the run's first failure, at step {detail}")
-def leads_to_first_failure(run: Run) -> Findings:
-    return earliest(leads_to_failure(run))
+def first_call_to_fail(run: Run) -> Hits:
+    return earliest(call_fails(run))
 
 
 @errors.signal(NEUTRAL, "leads to a failure that no later tool result recovers from")
-def leads_to_lasting_failure(run: Run) -> Findings:
+def call_fails_for_good(run: Run) -> Hits:
     last_success = max((t for t in run.callers if t not in run.failures), default=-1)
-    return earliest({t: f for t, f in leads_to_failure(run).items() if t > last_success})
+    return earliest({t: f for t, f in call_fails(run).items() if t > last_success})
 
 
 @errors.signal(NEUTRAL, "reacts to the failure at step {detail}")
-def follows_failure(run: Run) -> Findings:
-    return {t + 1: Finding(str(t)) for t in run.failures if t + 1 < len(run)}
+def follows_failure(run: Run) -> Hits:
+    return {t + 1: Hit(str(t)) for t in run.failures if t + 1 < len(run)}
 
 
 @errors.signal(INNOCENT, "comes after the run's first failure", "has no failure before it")
@@ -56,64 +54,64 @@ def after_first_failure(run: Run) -> list[float]:
 
 
 @errors.signal(SUSPICIOUS, "the next speaker objects ({detail})")
-def corrected_next(run: Run) -> Findings:
+def corrected_next(run: Run) -> Hits:
     return _reactions(run, cues.CORRECTION)
 
 
 @errors.signal(SUSPICIOUS, "the next speaker meets an obstacle ({detail})")
-def obstacle_next(run: Run) -> Findings:
+def obstacle_next(run: Run) -> Hits:
     return {**_reactions(run, cues.OBSTACLE), **_reactions(run, cues.GIVING_UP)}
 
 
 @errors.signal(NEUTRAL, "goes unchallenged: the next speaker accepts it ({detail})")
-def approved_next(run: Run) -> Findings:
+def approved_next(run: Run) -> Hits:
     return _reactions(run, cues.APPROVAL)
 
 
 @wording.signal(SUSPICIOUS, 'guesses or assumes ("{detail}")')
-def guesses(run: Run) -> Findings:
+def guesses(run: Run) -> Hits:
     return found(run.find(cues.GUESS))
 
 
 @wording.signal(SUSPICIOUS, 'may use made-up data ("{detail}")')
-def invents(run: Run) -> Findings:
+def invents(run: Run) -> Hits:
     return found(run.find(cues.INVENTION))
 
 
 @wording.signal(SUSPICIOUS, "is the run's first step to assume or make something up")
-def first_guess(run: Run) -> Findings:
+def first_guess(run: Run) -> Hits:
     return earliest(found({**run.find(cues.GUESS), **run.find(cues.INVENTION)}))
 
 
 @wording.signal(SUSPICIOUS, 'says that something can\'t be done ("{detail}")')
-def gives_up(run: Run) -> Findings:
+def gives_up(run: Run) -> Hits:
     return found(run.find(cues.GIVING_UP))
 
 
 @wording.signal(NEUTRAL, 'disputes or corrects earlier work ("{detail}")')
-def corrects(run: Run) -> Findings:
+def corrects(run: Run) -> Hits:
     return found(run.find(cues.CORRECTION))
 
 
 @wording.signal(NEUTRAL, 'accepts earlier work ("{detail}")')
-def approves(run: Run) -> Findings:
+def approves(run: Run) -> Hits:
     return found(run.find(cues.APPROVAL))
 
 
 @wording.signal(SUSPICIOUS, 'draws a conclusion ("{detail}")')
-def concludes(run: Run) -> Findings:
+def concludes(run: Run) -> Hits:
     return found(run.find(cues.VERDICT))
 
 
 @wording.signal(INNOCENT, 'asks for something ("{detail}")')
-def requests(run: Run) -> Findings:
+def requests(run: Run) -> Hits:
     return found(run.find(cues.REQUEST))
 
 
-def _reactions(run: Run, cue: cues.Cue) -> Findings:
+def _reactions(run: Run, cue: cues.Cue) -> Hits:
     """The agent steps that another speaker answers at once with the cue."""
     return {
-        t - 1: Finding(f'"{phrase}", step {t}')
+        t - 1: Hit(f'"{phrase}", step {t}')
         for t, phrase in run.find(cue).items()
         if t > 0 and run.acts[t - 1] and run.speakers[t - 1] != run.speakers[t]
     }

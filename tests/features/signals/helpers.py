@@ -4,6 +4,7 @@ import random
 
 from hypothesis import strategies as st
 
+from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.trajectory import Label, Step, StepKind, Trajectory
 
 _TOPICS = (
@@ -43,7 +44,7 @@ runs = st.builds(
 
 def run_of(*turns, question=""):
     """Each turn holds a step's arguments: agent, content, and perhaps kind and error."""
-    return Trajectory("run", tuple(Step(*turn) for turn in turns), question)
+    return with_text_calls(Trajectory("run", tuple(Step(*turn) for turn in turns), question))
 
 
 def planted(count, marker, *, seed=0, length=8):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from stepfinder.features.signals import SIGNAL_NAMES, SIGNALS, compute_signals
+from stepfinder.formats import from_messages
 from stepfinder.trajectory import Label, StepKind
 from tests.features.signals.helpers import run_of, runs
 
@@ -44,16 +45,16 @@ DEBATE = run_of(
         (BRIDGE, "acts_on_request", [2]),
         (BRIDGE, "first_turn", [1, 2, 7]),
         (BRIDGE, "reports_failure", [3]),
-        (BRIDGE, "leads_to_first_failure", [2]),
-        (BRIDGE, "leads_to_lasting_failure", []),
+        (BRIDGE, "first_call_to_fail", [2]),
+        (BRIDGE, "call_fails_for_good", []),
         (BRIDGE, "starts_loop", [2]),
         (BRIDGE, "repeats_earlier", [4]),
-        (BRIDGE, "answer_value_fetched", [4]),
-        (BRIDGE, "unsupported_values", [6]),
-        (BRIDGE, "answer_value_source", [6]),
+        (BRIDGE, "fetches_answer_value", [4]),
+        (BRIDGE, "ungiven_values", [6]),
+        (BRIDGE, "own_answer_value", [6]),
         (BRIDGE, "guesses", [6]),
         (BRIDGE, "corrected_next", [6]),
-        (BRIDGE, "changes_state", [8]),
+        (BRIDGE, "calls_to_change", [8]),
         (BRIDGE, "final_answer", [9]),
         (DEBATE, "changes_answer", [2, 3, 4]),
         (DEBATE, "answer_adopted", [0, 2]),
@@ -68,10 +69,10 @@ def test_signals_fire_where_they_should(run, signal, steps):
 @pytest.mark.parametrize(
     ("step", "signal", "sentence"),
     [
-        (6, "answer_value_source", "first use of 4,120, which reaches the final answer"),
+        (6, "own_answer_value", "first use of 4,120, which reaches the final answer"),
         (6, "corrected_next", 'the next speaker objects ("wrong", step 7)'),
         (2, "starts_loop", "starts a loop: step 4 repeats it"),
-        (2, "leads_to_failure", 'leads to the run\'s first failure, at step 3 ("error")'),
+        (2, "call_fails", 'leads to the run\'s first failure, at step 3 ("error")'),
         (8, "tool_call", 'is the run\'s first call that changes something ("save_note")'),
         (1, "guesses", ""),
         (0, "follows_previous", ""),
@@ -86,7 +87,7 @@ def test_explanations_give_the_evidence(step, signal, sentence):
     [("book_flight", 1), ("github__createIssue", 1), ("find_book", 0), ("percentage_change", 0)],
 )
 def test_a_tools_name_says_whether_it_changes_something(tool, changes):
-    assert compute_signals(run_of(("A", f"{tool} {{}}", CALL))).column("changes_state") == changes
+    assert compute_signals(run_of(("A", f"{tool} {{}}", CALL))).column("calls_to_change") == changes
 
 
 def test_a_turning_point_is_where_the_subject_changes():
@@ -104,10 +105,47 @@ def test_the_logs_own_error_marks_outrank_the_wording():
 def test_a_value_deep_in_a_long_result_supports_a_later_claim():
     result = "filler " * 1500 + "8,848" + " filler" * 1500
     run = run_of(("page", result, RESULT), ("A", "The summit stands at 8848 m."))
-    assert not compute_signals(run).column("unsupported_values").any()
+    assert not compute_signals(run).column("ungiven_values").any()
 
 
-def test_only_steps_and_question_are_read():
+def test_a_failure_is_laid_at_its_own_call():
+    def call(name, tool):
+        function = {"name": tool, "arguments": "{}"}
+        return {
+            "role": "assistant",
+            "name": name,
+            "tool_calls": [{"id": tool, "function": function}],
+        }
+
+    failure = {"role": "tool", "tool_call_id": "drop_table", "content": "Error: locked"}
+    run = from_messages([call("Alice", "drop_table"), call("Bob", "get_weather"), failure])
+    signals = compute_signals(run)
+    assert signals.column("call_fails").tolist() == [1, 0, 0]
+    assert signals.column("leads_to_failure").tolist() == [0, 1, 0]  # As released models know it.
+    assert signals.explain(1, "leads_to_failure") == ""
+
+
+def test_changes_are_read_from_calls_and_not_from_prose():
+    long = f'{"Thinking. " * 400}\nwrite_file {{"text": "{"x" * 4000}"}}'
+    run = run_of(
+        ("A", 'delete_all(rows) would be rash.\nread_file {"path": "a"}', CALL),
+        ("A", 'bash {"command": "sed -i s/a/b/ app.py"}', CALL),
+        ("A", long, CALL),
+    )
+    signals = compute_signals(run)
+    assert signals.column("calls_to_change").tolist() == [0, 1, 1]
+    assert signals.column("first_call_to_change").tolist() == [0, 1, 0]
+
+
+def test_a_system_prompt_supplies_values_wherever_the_reader_put_it():
+    prompt, claim = "The fee is 35.", ("A", "That will cost you 35.")
+    as_step = run_of(("system", prompt, StepKind.SYSTEM), claim)
+    for run in (as_step, replace(run_of(claim), roles={"A": prompt})):
+        assert not compute_signals(run).column("ungiven_values").any()
+    assert compute_signals(run_of(claim)).column("ungiven_values").any()
+
+
+def test_labels_answers_and_ids_are_not_read():
     marked = replace(
         BRIDGE,
         id="mistake/6",
@@ -115,7 +153,6 @@ def test_only_steps_and_question_are_read():
         label=Label(6, "Finder", "assumed 4,120"),
         question_id="6",
         ground_truth="503",
-        roles={"Finder": "assume things"},
         succeeded=False,
         corpus="alg",
         source="6.json",

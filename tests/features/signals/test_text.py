@@ -48,8 +48,3 @@ def test_other_scripts_have_words():
 @given(st.text(st.characters(codec="ascii")))
 def test_ascii_text_is_split_like_any_other(written):
     assert text.words_of(written + " é") == [*text.words_of(written), "é"]
-
-
-def test_tools_are_named_after_any_preamble():
-    call = 'I will update you soon.\nget_order {"id": 1}\ndeleteFile(path)'
-    assert text.tools_called(call) == ["get_order", "deleteFile"]

@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import given, settings
+
+from stepfinder.formats.text_calls import with_text_calls
+from stepfinder.trajectory import StepKind
+from tests.features.signals.helpers import run_of, runs
+
+CALL, RESULT = StepKind.TOOL_CALL, StepKind.TOOL_RESULT
+
+
+@pytest.mark.parametrize(
+    ("text", "calls"),
+    [
+        ('get {"a": 1}\nput {\n"b": "x(1)"\n}', [("get", {"a": 1}), ("put", {"b": "x(1)"})]),
+        ('search({"q": "tides"})', [("search", {"q": "tides"})]),
+        ("add(2, by=-3)", [("add", {"0": 2, "by": -3})]),
+        ("Let me look.\nlist_files", [("list_files", {})]),
+        ('delete_all(rows) is rash.\nread {"path": "a"}', [("read", {"path": "a"})]),
+        ('delete_all(rows)\nread {"path": "a"}', [("read", {"path": "a"})]),
+        ('get {"a": 1}\nWaiting for it.', [("get", {"a": 1})]),
+        ('get {"a": ', [("get", '{"a":')]),
+        ("I am thinking of a tool.", []),
+    ],
+)
+def test_the_calls_that_end_a_step_are_parsed(text, calls):
+    (step,) = run_of(("A", text, CALL)).steps
+    assert [(call.name, call.arguments) for call in step.calls] == calls
+
+
+def answered(run):
+    return [(s.answers.step, run.tool_at(t)) for t, s in enumerate(run.steps) if s.answers]
+
+
+def test_a_result_goes_to_the_tool_or_the_agent_that_speaks_it():
+    calls = [("Alice", "drop_table {}", CALL), ("Bob", "get_weather {}", CALL)]
+    for speakers in (("drop_table", "get_weather"), ("Alice", "Bob")):
+        run = run_of(*calls, *((name, "done", RESULT) for name in speakers))
+        assert answered(run) == [(0, "drop_table"), (1, "get_weather")]
+
+
+def test_parallel_calls_are_answered_in_order():
+    run = run_of(("A", "get_order {}\nrefund_order {}", CALL), *[("tool", "done", RESULT)] * 2)
+    assert answered(run) == [(0, "get_order"), (0, "refund_order")]
+
+
+def test_a_code_block_is_a_call_only_once_it_has_run():
+    code = ("Coder", "Run this:\n```python\nprint(1)\n```")
+    run = run_of(code, ("Boss", "Go ahead."), ("Computer_terminal", "exitcode: 0", RESULT), code)
+    assert answered(run) == [(0, "python")]
+    assert run.steps[0].calls[0].arguments == {"code": "print(1)\n"}
+    assert not run.steps[3].calls
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(runs)
+def test_parsing_changes_no_text_and_happens_once(run):
+    parsed = with_text_calls(run)
+    assert parsed.fingerprint() == run.fingerprint()
+    assert with_text_calls(parsed) == parsed
+    assert all(parsed.answered_call(t) for t, step in enumerate(parsed.steps) if step.answers)
