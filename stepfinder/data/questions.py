@@ -18,8 +18,8 @@ from stepfinder.trajectory import StepKind, Trajectory
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
 _WORDS_AT_EACH_END = 500
-# A chat's first message may be any task's. Its task is what the user has said by this many words.
-_OPENING_WORDS = 16
+# A short first message may be any task's. The task is then what the user says up to a value.
+_OPENING_WORDS, _CHAT_WORDS = 16, 60
 _FEWEST_WORDS = 5
 _VALUE = re.compile(r"[^\W_]*\d")
 _RERUN = re.compile(r"\b(?:run|trial|attempt|try|take|seed|variant|version|v)\W{0,2}\d+\b")
@@ -61,12 +61,22 @@ def task_words(log: Trajectory) -> list[str]:
     if log.generic_question:
         return []
     words = _words(log.question)
-    for step in log.steps:
-        if len(words) >= _OPENING_WORDS or (len(words) >= _FEWEST_WORDS and _has_value(words)):
+    for step in log.steps if len(words) < _OPENING_WORDS else ():
+        if len(words) >= _CHAT_WORDS or (len(words) >= _FEWEST_WORDS and _has_value(words)):
             break
         if step.kind is StepKind.USER and step.content.strip() != log.question.strip():
             words += _words(step.content)
     return words if len(words) >= _FEWEST_WORDS or _has_value(words) else []
+
+
+def task_name(log: Trajectory) -> str | None:
+    """The task's id, or else a digest of its exact wording. Trials of one task share it."""
+    return log.question_id or wording_digest(log)
+
+
+def wording_digest(log: Trajectory) -> str | None:
+    words = task_words(log)
+    return f"{_hash_key(' '.join(words)):016x}" if words else None
 
 
 def _words(text: str) -> list[str]:
