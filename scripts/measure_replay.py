@@ -2,52 +2,31 @@
 
 python scripts/measure_replay.py
 python scripts/measure_replay.py --noise 0.1 --repeats 5
-python scripts/measure_replay.py --ranking model
+python scripts/measure_replay.py --references 0
 """
 
 import argparse
 import itertools
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import stepfinder
-from stepfinder.attribution.contrast import Contrast
+from stepfinder import Attributor, References
 from stepfinder.attribution.replay import replay
 from stepfinder.attribution.result import Attribution
 from stepfinder.data.simulation import Scenario
 from stepfinder.errors import StepFinderError
 from stepfinder.evaluation.metrics import estimate
-from stepfinder.trajectory import StepKind, Trajectory
+from stepfinder.trajectory import Trajectory
 
-Ranker = Callable[[Scenario, Trajectory], Attribution]
-REFERENCES = 5
 TOPS = (1, 3, 5)
-
-
-def rank_by_same_task(scenario: Scenario, log: Trajectory) -> Attribution:
-    references = [scenario.successful(take + 1) for take in range(REFERENCES)]
-    return Contrast(references).attribute(log, top=max(TOPS))
-
-
-def rank_by_other_tasks(scenario: Scenario, log: Trajectory) -> Attribution:
-    references = [scenario.other_task(number) for number in range(REFERENCES)]
-    return Contrast(references).attribute(log, top=max(TOPS))
-
-
-def load_ranker(name: str) -> Ranker:
-    if name == "model":
-        attributor = stepfinder.Attributor.from_pretrained()
-        return lambda _scenario, log: attributor.attribute(log, top=max(TOPS))
-    return rank_by_same_task if name == "same-task" else rank_by_other_tasks
 
 
 def strategies(log: Trajectory, attribution: Attribution) -> dict[str, Sequence[int]]:
     ranked = [candidate.step for candidate in attribution.candidates]
-    own = (StepKind.AGENT, StepKind.TOOL_CALL)
     return {
         "Every step in order": range(len(log)),
-        "Every agent's step in order": [i for i, step in enumerate(log.steps) if step.kind in own],
+        "Every agent's step in order": [i for i, step in enumerate(log.steps) if step.is_decision],
         **{f"Top {top}": ranked[:top] for top in TOPS},
     }
 
@@ -75,13 +54,15 @@ def cell(values: Sequence[float], scale: int) -> str:
 
 
 def measure(arguments: argparse.Namespace) -> None:
-    rank = load_ranker(arguments.ranking)
+    attributor = Attributor.from_pretrained()
     rows: dict[str, list[tuple[int, bool, bool]]] = {}
     for index in range(arguments.count):
         scenario = Scenario(index, seed=arguments.seed)
         log = scenario.failed()
         root = log.require_label().step
-        for title, steps in strategies(log, rank(scenario, log)).items():
+        passing = References(scenario.successful(take + 1) for take in range(arguments.references))
+        ranked = attributor.attribute(log, top=max(TOPS), references=passing)
+        for title, steps in strategies(log, ranked).items():
             step, reruns = try_steps(scenario, steps, arguments.noise, arguments.repeats)
             rows.setdefault(title, []).append((reruns, step == root, step not in (root, None)))
     print(f"{arguments.count} simulated failed runs. Means, with 95% bootstrap intervals.\n")
@@ -95,14 +76,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--ranking",
-        choices=("same-task", "other-tasks", "model"),
-        default="same-task",
-        help=f"contrast with {REFERENCES} successful runs, or the bundled model",
-    )
+    parser.add_argument("--references", type=int, default=5, help="passing runs of each task")
     parser.add_argument("--count", type=int, default=400, help="simulated runs (default: 400)")
-    parser.add_argument("--seed", type=int, default=0, help="contrast was tuned on seed 1")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--noise", type=float, default=0.0, help="share of reruns left to luck")
     parser.add_argument("--repeats", type=int, default=1, help="reruns a candidate, at most")
     arguments = parser.parse_args(argv)

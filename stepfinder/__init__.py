@@ -10,9 +10,10 @@ from stepfinder.version import __version__
 if TYPE_CHECKING:
     from stepfinder.attribution.attributor import Attributor
     from stepfinder.attribution.contrast import Contrast
+    from stepfinder.attribution.references import References
     from stepfinder.attribution.replay import replay
     from stepfinder.attribution.result import Attribution, Candidate
-    from stepfinder.checks import Finding
+    from stepfinder.checks import Checks, Finding
     from stepfinder.formats import read
 
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "Attribution",
     "Attributor",
     "Candidate",
+    "Checks",
     "Contrast",
     "Finding",
     "Label",
+    "References",
     "Step",
     "StepFinderError",
     "StepKind",
@@ -38,6 +41,8 @@ _HOMES = {
     "Attribution": "attribution.result",
     "Attributor": "attribution.attributor",
     "Candidate": "attribution.result",
+    "Checks": "checks",
+    "References": "attribution.references",
     "Contrast": "attribution.contrast",
     "Finding": "checks",
     "read": "formats",

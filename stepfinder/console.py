@@ -58,12 +58,16 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
         yield lambda _amount: None
         return
     from rich.markup import escape
-    from rich.progress import Progress
+    from rich.progress import MofNCompleteColumn, Progress
 
     _bars_open += 1
     try:
         with Progress(
-            console=rich_console(stderr=True), transient=True, redirect_stdout=False
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=rich_console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
         ) as bar:
             task = bar.add_task(escape(printable(description)), total=total)
             yield lambda amount: bar.advance(task, amount)

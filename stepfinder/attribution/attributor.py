@@ -2,30 +2,39 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from stepfinder.attribution.model import Model
+from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
 from stepfinder.attribution.saved_model import BUNDLED, load_model, save_model
+from stepfinder.checks import Checks
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import extract_features
 from stepfinder.formats import from_messages, read
+from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.trajectory import Trajectory
 
 Run = Trajectory | str | os.PathLike[str] | Iterable[Any]
 
+NO_REFERENCE_WARNING = (
+    "The references hold no other passing run of this run's task, so they were not used. "
+    "Runs are matched by task id, or else by the task's wording."
+)
+
 
 class Attributor:
-    """Says which step of a failed run is likeliest to be its root cause.
+    """Says what is wrong in a run, and which step is likeliest to be the root cause.
 
     >>> result = Attributor.from_pretrained().attribute("run.json")
-    >>> result.step, result.agent
+    >>> result.findings, result.step, result.agent
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, checks: Checks | None = None) -> None:
+        self._model, self._checks = model, checks or Checks()
         self._embedder = None
         if model.network is not None:
             encoder = model.network.encoder
@@ -34,14 +43,26 @@ class Attributor:
             self._embedder = Embedder(encoder, use_cache=use_cache, avoid_torch=True)
 
     @classmethod
-    def from_pretrained(cls, dir: str | os.PathLike[str] | None = None) -> Self:  # noqa: A002
+    def from_pretrained(
+        cls,
+        dir: str | os.PathLike[str] | None = None,  # noqa: A002
+        *,
+        checks: Checks | None = None,
+    ) -> Self:
         """Load a model's folder, or with no argument the model that ships with the package."""
-        return cls(load_model(BUNDLED if dir is None else os.fspath(dir)))
+        return cls(load_model(BUNDLED if dir is None else os.fspath(dir)), checks)
 
     def save_pretrained(self, dir: str | os.PathLike[str]) -> None:  # noqa: A002
         save_model(self._model, Path(dir).expanduser())
 
-    def attribute(self, trajectory_or_messages: Run, *, top: int = 3) -> Attribution:
+    def attribute(
+        self,
+        trajectory_or_messages: Run,
+        *,
+        top: int = 3,
+        references: References | None = None,
+        all_reasons: bool = False,
+    ) -> Attribution:
         """Attribute a trajectory, a list of messages, or the path of a log that holds one run."""
         if top < 1:
             raise ConfigError(f"top is {top}. Ask for at least 1 candidate.")
@@ -49,12 +70,22 @@ class Attributor:
         if self._model.network is not None and self._embedder is not None:
             self._model.network.check_encoder(self._embedder)
         (features,) = extract_features([log], self._embedder, signals=bool(self._model.linear))
-        return self._model.attribute(features, top)
+        departures = None if references is None else references.lift(log)
+        result = self._model.attribute(
+            features,
+            top,
+            checked=self._checks.run(log),
+            departures=departures,
+            all_reasons=all_reasons,
+        )
+        if references is not None and departures is None and not log.succeeded:
+            return replace(result, warnings=(*result.warnings, NO_REFERENCE_WARNING))
+        return result
 
 
 def _as_trajectory(run: Run) -> Trajectory:
     if isinstance(run, Trajectory):
-        return run
+        return run if run.format else with_text_calls(run)
     given: Any = list(run) if isinstance(run, Iterator) else run
     if isinstance(given, str | os.PathLike):
         runs = read(given)

@@ -1,7 +1,7 @@
 """A trained model: what scores the steps, how far to trust it, and what it was trained on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from stepfinder.attribution.calibration import Calibration
 from stepfinder.attribution.familiarity import Familiarity
-from stepfinder.attribution.result import Attribution, Candidate
+from stepfinder.attribution.lift import Lift, lift_of_findings
+from stepfinder.attribution.result import Attribution, Candidate, ConformalSet
+from stepfinder.checks import CheckReport, Checks
 from stepfinder.data.questions import QuestionPrint
 from stepfinder.evaluation.baselines import LabelCounts
 from stepfinder.evaluation.predictions import rank_steps
@@ -55,47 +57,85 @@ class Model:
     familiarity: Familiarity
     provenance: Provenance
 
-    def attribute(self, features: LogFeatures, top: int) -> Attribution:
+    @property
+    def weighs_findings(self) -> bool:
+        """A first-release model keeps its probabilities, and a bare network stays the paper's."""
+        return self.linear is not None and not self.linear.is_first_release
+
+    def attribute(
+        self,
+        features: LogFeatures,
+        top: int,
+        *,
+        checked: CheckReport | None = None,
+        departures: Lift | None = None,
+        all_reasons: bool = False,
+    ) -> Attribution:
+        """`checked` defaults to the built-in checks' report; `departures` come from references."""
         log = features.log
+        if checked is None:
+            checked = Checks().run(log) if self.weighs_findings else CheckReport()
         linear_parts = self.linear.parts(features.require_signals()) if self.linear else {}
         network_parts = self.network.parts(features.require_embedded()) if self.network else {}
-        parts = {**linear_parts, **{f"network: {n}": v for n, v in network_parts.items()}}
-        probabilities = self.calibration.probabilities(np.sum(list(parts.values()), axis=0))
+        own = {**linear_parts, **{f"network: {n}": v for n, v in network_parts.items()}}
+        parts = {name: values / self.calibration.temperature for name, values in own.items()}
+        own_probabilities = _softmax(parts)
+        lifts = {"references": departures} if departures else {}
+        parts |= {name: lift.values for name, lift in lifts.items()}
+        probabilities = ranked_by = _softmax(parts)
+        if checked.findings:
+            lifts["findings"] = lift_of_findings(checked.findings, probabilities)
+            ranked_by = _softmax(parts | {"findings": lifts["findings"].values})
+            if self.weighs_findings:
+                parts["findings"], probabilities = lifts["findings"].values, ranked_by
+
+        def candidate(step: int) -> Candidate:
+            lifted = [one.reasons[step] for one in reversed(lifts.values()) if step in one.reasons]
+            reasons = [*lifted, *self._reasons(features, network_parts, step, all_reasons)]
+            return Candidate.at(log, step, float(probabilities[step]), reasons[:_MOST_REASONS])
+
         familiar = self.familiarity.is_familiar(log)
-        warnings = [*log.warnings, *([] if familiar else [UNFAMILIAR_WARNING])]
+        warnings = [*log.warnings, *checked.warnings, *([] if familiar else [UNFAMILIAR_WARNING])]
         if self.provenance.selection == "test":
             warnings.append(TEST_SELECTION_WARNING)
         return Attribution(
             trajectory=log,
             probabilities=tuple(probabilities.tolist()),
-            candidates=tuple(
-                Candidate.at(
-                    log,
-                    step,
-                    float(probabilities[step]),
-                    self._reasons(features, network_parts, step),
-                )
-                for step in rank_steps(probabilities)[:top]
-            ),
-            parts={
-                name: tuple((values / self.calibration.temperature).tolist())
-                for name, values in parts.items()
-                if values.any()
-            },
-            conformal_set=self.calibration.conformal_set(probabilities) if familiar else None,
+            candidates=tuple(map(candidate, rank_steps(ranked_by)[:top])),
+            parts={name: tuple(values.tolist()) for name, values in parts.items() if values.any()},
+            conformal_set=self._steps_to_check(own_probabilities, ranked_by, lifts.values())
+            if familiar
+            else None,
             familiar=familiar,
             warnings=tuple(warnings),
+            findings=checked.findings,
         )
 
-    def _reasons(self, features: LogFeatures, network_parts: Parts, step: int) -> list[str]:
-        lifts = {name: values[step] - values.mean() for name, values in network_parts.items()}
+    def _steps_to_check(
+        self, own: NDArray[np.float64], ranked_by: NDArray[np.float64], lifts: Iterable[Lift]
+    ) -> ConformalSet | None:
+        """Coverage was calibrated on the model's own probabilities, so lifts only add steps."""
+        if (calibrated := self.calibration.conformal_set(own)) is None:
+            return None
+        steps = set(calibrated.steps).union(*(lift.reasons for lift in lifts))
+        return replace(calibrated, steps=tuple(t for t in rank_steps(ranked_by) if t in steps))
+
+    def _reasons(
+        self, features: LogFeatures, network_parts: Parts, step: int, every: bool
+    ) -> list[str]:
+        leads = {name: values[step] - values.mean() for name, values in network_parts.items()}
         from_network = [
             _NETWORK_REASONS[name]
-            for name in sorted(lifts, key=lambda name: -lifts[name])
-            if lifts[name] >= _SMALLEST_LIFT
+            for name in sorted(leads, key=lambda name: -leads[name])
+            if every and leads[name] >= _SMALLEST_LIFT
         ]
         if self.linear is None:
             return from_network
         from_network = from_network[:1]
         room = _MOST_REASONS - len(from_network)
-        return [*self.linear.reasons(features.require_signals(), step, room), *from_network]
+        signals = features.require_signals()
+        return [*self.linear.reasons(signals, step, room, telling=not every), *from_network]
+
+
+def _softmax(parts: Parts) -> NDArray[np.float64]:
+    return Calibration().probabilities(np.sum(list(parts.values()), axis=0))

@@ -1,11 +1,15 @@
 """What attributing one run gives back."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from stepfinder.checks import Finding
+from stepfinder.checks.reading import Exchange, Reading
 from stepfinder.console import excerpt
+from stepfinder.data.questions import task_name
 from stepfinder.trajectory import Trajectory, agent_key, base_agent
 
 
@@ -102,4 +106,19 @@ class Attribution:
             "trace_id": run.trace_id,
             "fingerprint": run.fingerprint(),
             "label": run.label and asdict(run.label),
+            "task": task_name(run),
+            "calls": [_summary(exchange) for exchange in Reading(run).exchanges],
         }
+
+
+def _summary(exchange: Exchange) -> dict[str, Any]:
+    """Enough of a call for `triage` to compare runs without their logs."""
+    call = json.dumps([exchange.call.name, exchange.call.arguments], sort_keys=True, default=str)
+    return {
+        "step": exchange.step,
+        "tool": exchange.call.name,
+        "digest": hashlib.sha256(call.encode()).hexdigest()[:8],
+        "changes": exchange.changes,
+        "reply": exchange.reply_step,
+        "error": exchange.failure.quote if exchange.failure else None,
+    }

@@ -2,12 +2,14 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from stepfinder.attribution.attributor import Attributor
+from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
+from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, open_judge
 from stepfinder.cli.reading import Logs, add_reading_arguments
-from stepfinder.formats import read
 from stepfinder.trajectory import Trajectory
 
 
@@ -29,14 +31,18 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KIND",
         help="leave out this kind of finding",
     )
+    parser.add_argument(
+        "--all-reasons",
+        action="store_true",
+        help="also give the reasons that only say how a step sits in its run",
+    )
     add_judge_arguments(parser)
 
 
 class Attributions:
     """The runs that the command line names, attributed in order. A bad file costs only itself.
 
-    `prepare` can give each run, references too, an outcome or a label first. With
-    `own_references`, the batch's passing runs serve as references for the others.
+    `prepare` can give each run, references too, an outcome or a label first.
     """
 
     def __init__(
@@ -45,17 +51,16 @@ class Attributions:
         *,
         top: int = 3,
         prepare: Callable[[Trajectory], Trajectory] = lambda run: run,
-        own_references: bool = False,
     ) -> None:
-        self._arguments, self._top, self._prepare = arguments, top, prepare
+        self._arguments, self._prepare = arguments, prepare
         self._logs = Logs(arguments)
-        self._attribute = Attributor.from_pretrained(arguments.model).attribute
-        if arguments.reference:
-            from stepfinder.attribution.contrast import Contrast
-
-            reading = {"format": arguments.format, "columns": dict(arguments.column)}
-            runs = [run for path in arguments.reference for run in read(path, **reading)]
-            self._attribute = Contrast(runs).attribute
+        checks = Checks(skip=[kind.strip() for kind in arguments.skip_check])
+        self._attribute = partial(
+            Attributor.from_pretrained(arguments.model, checks=checks).attribute,
+            top=top,
+            references=References(self._references()) if arguments.reference else None,
+            all_reasons=arguments.all_reasons,
+        )
 
     @property
     def exit_status(self) -> int:
@@ -64,5 +69,12 @@ class Attributions:
     def __iter__(self) -> Iterator[Attribution]:
         with open_judge(self._arguments) as judge:
             for log in self._logs:
-                result = self._attribute(self._prepare(log), top=self._top)
+                result = self._attribute(self._prepare(log))
                 yield result if judge is None else judge(result)
+
+    def _references(self) -> Iterator[Trajectory]:
+        logs = Logs(
+            argparse.Namespace(**vars(self._arguments) | {"logs": self._arguments.reference})
+        )
+        yield from map(self._prepare, logs)
+        self._logs.exit_status = logs.exit_status

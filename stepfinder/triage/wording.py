@@ -9,7 +9,7 @@ _MAX_WORDS = 12
 _JSON_MESSAGE = re.compile(r"""["'](?:error|message|detail|reason)\w*["']\s*:\s*(["'])(.+?)\1""")
 _PREFIX = re.compile(r"^\W*(?:(?:tool |api )?error|err|fatal|exception|failed|E)\s*[:-]\s+", re.I)
 _EXCEPTION = re.compile(r"\b[A-Z]\w+(?:Error|Exception)\b")
-_QUOTED = re.compile(r"""(?<!\w)(["'`]).*?\1(?!\w)|[‘“].*?[’”]|\(.*?\)|\[.*?\]|\{.*?\}""")  # noqa: RUF001
+_QUOTED = re.compile(r"""(?<!\w)(["'`]).*?\1(?!\w)|[‘“].*?[’”]|\(.*?\)|\[.*?\]|\{.*?\}""")
 _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)")
 _VALUE = re.compile(r"[\d/\\@=]|\w\.\w")
 _NUMBERED_NAME = re.compile(r"[\s_#-]+\w{0,36}\d[\w-]*$|\d+$")

@@ -16,16 +16,16 @@ def table(output):
     return {title: [float(cell.split()[0]) for cell in cells] for title, *cells in rows}
 
 
-def test_contrast_is_measured_beside_chance(capsys):
-    assert run("measure_contrast.py", "simulated", "--count", "4") == 0
-    rows = table(capsys.readouterr().out)
-    assert rows["Chance"][0] == round(sum(25 / len(log) for log in simulate(4)), 1)
-    assert rows["Same task, 5 runs"][0] > rows["Chance"][0]
+def test_references_lift_tau_airline(real_data, capsys):
+    assert run("measure_references.py", "corpus:tau_airline_all") == 0
+    rows = table(capsys.readouterr().out.replace("[", "("))
+    assert rows["References"][0] >= 80
+    assert rows["Gain"][0] >= 0
 
 
-def test_missing_tau_names_the_download(capsys):
-    assert run("measure_contrast.py", "tau") == 2
-    assert "stepfinder download agentrx" in capsys.readouterr().err
+def test_missing_data_names_the_download(capsys):
+    assert run("measure_references.py", "corpus:tau_airline_all") == 2
+    assert "stepfinder download tau_airline" in capsys.readouterr().err
 
 
 def test_replay_is_measured_beside_trying_every_step(capsys):

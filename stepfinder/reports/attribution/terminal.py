@@ -9,63 +9,75 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from stepfinder.attribution.result import Attribution, Candidate, ConformalSet
+from stepfinder.checks import Finding
 from stepfinder.console import excerpt, rich_console
-from stepfinder.trajectory import agent_key, base_agent
+from stepfinder.trajectory import Trajectory, agent_key, base_agent
 
 _AGENTS_IN_A_RUN = 5
-_AGENTS_IN_A_BATCH = 10
+_ROWS_IN_A_BATCH = 10
 _RANGES_SHOWN = 12
 _NAME_WIDTH = 32
 _BAR_WIDTH = 20
+_OUTCOMES = {True: ("  succeeded", "green"), False: ("  failed", "red"), None: ("", "")}
 
 
 def print_attribution(attribution: Attribution) -> None:
-    """Print a run's top suspects and its blame by agent, then a blank line."""
+    """Print a run's findings, then its suspects unless it succeeded, then a blank line."""
     out = _Writer()
-    trajectory, blame = attribution.trajectory, attribution.blame
-    size = f"{_count(len(trajectory), 'step')}, {_count(len(blame), 'agent')}"
-    out.line(out.text(trajectory.id, "bold", width=1000), Text(f"  {size}", "dim"))
+    trajectory, findings = attribution.trajectory, attribution.findings
+    facts = f"{_count(len(trajectory), 'step')}, {_count(len(attribution.blame), 'agent')}"
+    out.line(
+        out.text(trajectory.id, "bold", width=1000),
+        Text(f"  {facts}", "dim"),
+        Text(*_OUTCOMES[attribution.succeeded]),
+    )
+    if attribution.succeeded and not findings:
+        out.line(Text("The log says that this run succeeded, and the checks found nothing."))
+        out.line()
+        return
     if trajectory.question.strip():
         out.line(out.text(f"Task: {trajectory.question}", "dim", width=out.width))
     out.line()
-    for rank, candidate in enumerate(attribution.candidates):
-        _print_candidate(out, attribution, candidate, first=rank == 0)
-    if attribution.conformal_set:
-        out.show(Text(_describe(attribution.conformal_set)))
-        out.line()
-    out.line(Text("Blame by agent", "bold"))
-    out.bars([(agent, share, "") for agent, share in blame.items()], _AGENTS_IN_A_RUN)
-    out.line()
+    for finding in findings:
+        _print_finding(out, trajectory, finding)
+    if not attribution.succeeded:
+        _print_ranking(out, attribution)
 
 
 class BatchSummary:
-    """Counts whose step is the top suspect across many runs, without keeping the runs."""
+    """Counts findings, and whose step is the top suspect, without keeping the runs."""
 
     def __init__(self) -> None:
         self.runs = 0
         self._names: dict[str, str] = {}
         self._blamed: Counter[str] = Counter()
+        self._kinds: Counter[str] = Counter()
 
     def add(self, attribution: Attribution) -> None:
         self.runs += 1
-        name = self._names.setdefault(agent_key(attribution.agent), base_agent(attribution.agent))
-        self._blamed[name] += 1
+        if not attribution.succeeded:
+            agent = attribution.agent
+            self._blamed[self._names.setdefault(agent_key(agent), base_agent(agent))] += 1
+            self._kinds[attribution.findings[0].kind if attribution.findings else "no finding"] += 1
 
     def print(self) -> None:
-        """Print the agents blamed most. Fewer than two runs need no summary, and get none."""
+        """Fewer than two runs need no summary, and get none."""
         if self.runs < 2:
             return
-        out = _Writer()
-        out.line(Text(f"Blamed most in {self.runs:,} runs", "bold"))
-        rows = [
-            (agent, runs / self.runs, _count(runs, "run"))
-            for agent, runs in self._blamed.most_common()
-        ]
-        out.bars(rows, _AGENTS_IN_A_BATCH)
+        out, suspect = _Writer(), self._kinds.total()
+        if suspect < self.runs:
+            out.line(Text(f"{self.runs - suspect:,} of {self.runs:,} runs succeeded."))
+        tables = {"First finding": self._kinds, "Blamed most": self._blamed}
+        for title, counts in tables.items() if suspect else ():
+            out.line(Text(f"{title} in {_count(suspect, 'run')}", "bold"))
+            rows = [(name, n / suspect, _count(n, "run")) for name, n in counts.most_common()]
+            out.bars(rows, _ROWS_IN_A_BATCH)
+        out.line(Text("`stepfinder triage` groups a batch into causes.", "dim"))
 
 
 class _Writer:
@@ -105,6 +117,49 @@ class _Writer:
             label = Text("  ") + self.text(name, width=_NAME_WIDTH)
             table.add_row(label, Text(_percent(share)), Text(bar, "red"), Text(remark, "dim"))
         self.show(table)
+
+
+def _print_finding(out: _Writer, run: Trajectory, finding: Finding) -> None:
+    facts = (finding.tool, run.steps[finding.step].place, finding.by and "found by the LLM judge")
+    out.show(
+        Text("  ").join(
+            [
+                out.text(finding.kind, "bold red"),
+                Text(f"Step {finding.step}", "bold"),
+                out.text(finding.agent, "bold cyan", width=2 * _NAME_WIDTH),
+                out.text(", ".join(filter(None, facts)), "dim"),
+            ]
+        )
+    )
+    out.show(Padding.indent(out.text(finding.message, width=600), 2))
+    quotes = _grid("right", "left")
+    for item in finding.evidence:
+        where = "set-up" if item.step is None else f"step {item.step}"
+        quotes.add_row(Text(where, "dim"), out.text(item.quote, "yellow", width=300))
+    out.show(Padding.indent(quotes, 4))
+    out.line()
+
+
+def _print_ranking(out: _Writer, attribution: Attribution) -> None:
+    found = {finding.step for finding in attribution.findings}
+    others = [candidate for candidate in attribution.candidates if candidate.step not in found]
+    if not found:
+        out.show(
+            Text.assemble(("Nothing was found.", "bold"), " These steps are only a place to start:")
+        )
+        out.line()
+    elif others:
+        out.line(Text("If that is not the cause, look next at:", "dim"))
+        out.line()
+    for candidate in others:
+        _print_candidate(out, attribution, candidate, first=candidate.step == attribution.step)
+    if attribution.conformal_set:
+        out.show(Text(_describe(attribution.conformal_set)))
+        out.line()
+    if len(blame := attribution.blame) > 1:
+        out.line(Text("Blame by agent", "bold"))
+        out.bars([(agent, share, "") for agent, share in blame.items()], _AGENTS_IN_A_RUN)
+        out.line()
 
 
 def _print_candidate(

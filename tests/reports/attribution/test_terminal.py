@@ -1,6 +1,7 @@
 import io
 import re
 from contextlib import redirect_stdout
+from dataclasses import replace
 
 import pytest
 from hypothesis import example, given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from stepfinder.attribution.result import ConformalSet
+from stepfinder.checks import Evidence, Finding
 from stepfinder.reports.attribution.terminal import BatchSummary, print_attribution
 from stepfinder.trajectory import StepKind
 from tests.reports.attribution.helpers import AWKWARD_TEXT, attribute, awkward_attribution, make_run
@@ -36,6 +38,8 @@ def test_piped_output_is_plain():
     assert printed(attribute(make_run(step_4=failed), (4, 8))) == (
         "run  12 steps, 3 agents\n"
         "Task: The task of run?\n"
+        "\n"
+        "Nothing was found. These steps are only a place to start:\n"
         "\n"
         "   55%  Step 4  Coder  tool result, marked as an error, line 9\n"
         "        run says number 4.\n"
@@ -76,7 +80,7 @@ def test_a_large_run_stays_compact_and_within_80_columns(monkeypatch):
 
 def test_markup_and_escapes_are_spelled_out():
     output = printed(awkward_attribution("[red]a[/red] :smile: \x1b[2J"), terminal=True)
-    assert output.count(r"[red]a[/red] :smile: \x1b[2J") == 7
+    assert output.count(r"[red]a[/red] :smile: \x1b[2J") == 6
     assert "\x1b[2J" not in output
 
 
@@ -90,15 +94,51 @@ def test_any_text_prints_without_control_characters(encoding, text):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", output)
 
 
-def test_a_batch_counts_top_suspects_by_agent(capsys):
+def found(attribution, quote="says number 4", **fields):
+    evidence = (Evidence(4, quote), Evidence(None, "never push"))
+    finding = Finding("forbidden_action", 4, "Coder", "git", "Pushes.", evidence, **fields)
+    return replace(attribution, findings=(finding,))
+
+
+def test_findings_lead_with_their_quotes():
+    lines = printed(found(attribute(make_run(), (4, 8)), by="llm")).splitlines()
+    assert lines[3:11] == [
+        "forbidden_action  Step 4  Coder  git, found by the LLM judge",
+        "  Pushes.",
+        "    step 4  says number 4",
+        "    set-up  never push",
+        "",
+        "If that is not the cause, look next at:",
+        "",
+        "   27%  Step 8  Tester",
+    ]
+
+
+def test_a_quote_cannot_drive_the_terminal():
+    assert "\x1b[2J" not in printed(found(attribute(make_run()), "\x1b[2J"), terminal=True)
+
+
+def test_a_run_that_succeeded_gets_no_suspects():
+    good = attribute(replace(make_run(), succeeded=True))
+    assert "run succeeded" in printed(good)
+    assert "forbidden_action" in printed(found(good))
+    assert "%" not in printed(good) + printed(found(good))
+
+
+def test_a_batch_counts_findings_and_top_suspects_of_the_runs_that_did_not_succeed(capsys):
     summary = BatchSummary()
-    summary.add(attribute(make_run(), (0,)))
+    summary.add(found(attribute(make_run(), (0,))))
     summary.print()
     assert capsys.readouterr().out == ""
     for name in ("Coder", "coder (thought)", "Coder"):
         summary.add(attribute(make_run(agents=[name])))
+    summary.add(attribute(replace(make_run(), succeeded=True)))
     summary.print()
-    assert capsys.readouterr().out.splitlines() == [
+    assert capsys.readouterr().out.splitlines()[:-1] == [
+        "1 of 5 runs succeeded.",
+        "First finding in 4 runs",
+        "  no finding        75%  ━━━━━━━━━━━━━━━  3 runs",
+        "  forbidden_action  25%  ━━━━━             1 run",
         "Blamed most in 4 runs",
         "  Coder    75%  ━━━━━━━━━━━━━━━  3 runs",
         "  Planner  25%  ━━━━━             1 run",
