@@ -3,23 +3,31 @@
 import base64
 import hashlib
 import json
-import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from types import TracebackType
-from typing import Self, TextIO
+from typing import Any, Self, TextIO
 
 from stepfinder.attribution.result import Attribution
-from stepfinder.console import printable
-from stepfinder.data.labels import FORMAT_VERSION
+from stepfinder.console import note, printable
+from stepfinder.data.labels import FORMAT_VERSION, LabelsFile
+from stepfinder.errors import LogError
 from stepfinder.files import atomic_path
-from stepfinder.reports.attribution.payload import run_detail, run_summary
+from stepfinder.reports.attribution.payload import line_blocks, run_blocks, triage_block
+from stepfinder.reports.attribution.train_command import data_overrides
+from stepfinder.triage import Triage, TriageBuilder
 
 # Each list is joined in this order. The scripts become one module, so they share a scope.
-_STYLES = ("base.css", "run.css", "overview.css")
-_SCRIPTS = ("dom.js", "labels.js", "timeline.js", "steps.js", "run.js", "overview.js", "app.js")
+_STYLES = ("base", "run", "timeline", "steps", "overview")
+_SCRIPTS = (
+    *("dom", "marks", "storage", "labels", "teach"),
+    *("timeline", "step_body", "steps", "answer", "run"),
+    *("causes", "agents", "overview", "app", "controls"),
+)
 _RUNS_MARKER = "<!-- runs -->"
 
 
@@ -30,14 +38,33 @@ class AttributionPage:
             page.add(attribution)
 
     The file appears when the block ends. If the block raises or adds no run, `path` is left as it
-    was. `logs` is the file or folder that the page names in its `stepfinder train` command.
+    was, and `announce` says on stderr which happened. `logs`, `format` and `columns` go into the
+    page's `stepfinder train` command, and the page starts with the `labels`.
     """
 
-    def __init__(self, path: str | Path, *, logs: str | Path | None = None) -> None:
-        self._path = Path(path)
-        self._logs = shlex.quote(printable(str(logs))) if logs else "LOGS"
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        logs: str | Path | Sequence[str | Path] | None = None,
+        format: str | None = None,  # noqa: A002
+        columns: Mapping[str, str] | None = None,
+        labels: LabelsFile | None = None,
+        announce: bool = False,
+    ) -> None:
+        self._path, self._announce = Path(path), announce
+        paths = [logs] if isinstance(logs, str | Path) else logs or []
+        self._settings = {
+            "trainOn": data_overrides(paths, format, columns),
+            "labelsVersion": FORMAT_VERSION,
+            "givenLabels": labels and _given(labels),
+        }
         self._cleanup = ExitStack()
         self._file: TextIO | None = None
+        # The runs still to come, while it is known which they are.
+        self._rest: Iterator[Attribution] | None = None
+        self._batch = TriageBuilder(labels=labels)
+        self._triage: Triage | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -48,25 +75,88 @@ class AttributionPage:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._cleanup.__exit__(kind, error, traceback)
+        written = False
+        try:
+            if error is None or (isinstance(error, BrokenPipeError) and self._rest is not None):
+                with self._cleanup:
+                    self._finish()
+                written = self._file is not None
+            else:
+                self._cleanup.__exit__(kind, error, traceback)
+        finally:
+            if self._announce:
+                note(self._notice(written))
 
     def add(self, attribution: Attribution) -> None:
-        # Two blocks, so that the browser parses a run's steps only when the run is opened.
-        blocks = _data("summary", run_summary(attribution)), _data("run", run_detail(attribution))
-        self._file = self._file or self._start()
-        self._file.writelines(blocks)
+        self._batch.add(attribution)
+        self._write(*run_blocks(attribution))
 
-    def _start(self) -> TextIO:
-        head, tail = _shell().split(_RUNS_MARKER)
-        temporary = self._cleanup.enter_context(atomic_path(self._path))
-        # A lone surrogate is written as \udXXX, which JSON reads back. Line ends are fixed, as the
-        # policy's hashes depend on them.
-        file = self._cleanup.enter_context(
-            temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
-        )
-        self._cleanup.callback(file.write, tail)
-        file.write(head + _data("settings", {"logs": self._logs, "labelsVersion": FORMAT_VERSION}))
-        return file
+    def adding(self, attributions: Iterable[Attribution]) -> Iterator[Attribution]:
+        """Add each and pass it on. The page gets them all even if stdout closes, as by `| head`."""
+        source = iter(attributions)
+        for attribution in source:
+            self.add(attribution)
+            self._rest = source
+            yield attribution
+            self._rest = None
+        self._rest = source
+
+    def add_line(self, line: Mapping[str, Any]) -> None:
+        """Add a run from its parsed line of `attribute --json`, which holds no steps."""
+        self._batch.add(line)
+        try:
+            blocks = line_blocks(line)
+        except (LookupError, TypeError, ValueError) as error:
+            raise LogError(
+                f"{line['id']}: its line of `stepfinder attribute --json` is not whole, so the "
+                "page cannot show it. Attribute the log again."
+            ) from error
+        self._write(*blocks)
+        # The command was given results, which `train` cannot read.
+        self._settings["trainOn"] = data_overrides([])
+
+    def set_triage(self, triage: Triage) -> None:
+        """Open on these causes. Otherwise a page of several runs groups them by itself."""
+        self._triage, self._rest = triage, iter(())
+
+    def _write(self, summary: object, detail: object) -> None:
+        # Two blocks, so that the browser parses a run's steps only when they are needed.
+        blocks = _data("summary", summary), _data("run", detail)
+        self._opened().writelines(blocks)
+
+    def _finish(self) -> None:
+        for attribution in self._rest or ():
+            self.add(attribution)
+        triage = self._triage or (self._batch.result() if len(self._batch) > 1 else None)
+        if self._file or triage:
+            settings = self._settings | {"triage": triage and triage_block(triage)}
+            self._opened().write(_data("settings", settings))
+
+    def _opened(self) -> TextIO:
+        if self._file is None:
+            head, tail = _shell().split(_RUNS_MARKER)
+            temporary = self._cleanup.enter_context(atomic_path(self._path))
+            # A lone surrogate is written as \udXXX, which JSON reads back. Line ends are fixed, as
+            # the policy's hashes depend on them.
+            self._file = self._cleanup.enter_context(
+                temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
+            )
+            self._cleanup.callback(self._file.write, tail)
+            self._file.write(head)
+        return self._file
+
+    def _notice(self, written: bool) -> str:
+        if written:
+            return f"The page is in {self._path}"
+        older = f" {self._path} is from an earlier command." if self._path.exists() else ""
+        return f"No page was written.{older}"
+
+
+def _given(labels: LabelsFile) -> dict[str, str]:
+    entries = [asdict(entry) for entry in labels.entries.values()]
+    rows = [{key: value for key, value in one.items() if value is not None} for one in entries]
+    text = json.dumps({"format_version": FORMAT_VERSION, "labels": rows})
+    return {"name": printable(Path(labels.path).name), "text": text, "digest": _hash(text)}
 
 
 def _data(name: str, value: object) -> str:
@@ -77,7 +167,8 @@ def _data(name: str, value: object) -> str:
 
 
 def _shell() -> str:
-    style, script = "\n".join(map(_asset, _STYLES)), "\n".join(map(_asset, _SCRIPTS))
+    style = "\n".join(_asset(f"{name}.css") for name in _STYLES)
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"

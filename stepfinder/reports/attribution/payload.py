@@ -1,65 +1,153 @@
-"""What the page's scripts are told about a run."""
+"""What the page's scripts are told about a run, and about the batch."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from stepfinder.attribution.model import UNFAMILIAR_WARNING
 from stepfinder.attribution.result import Attribution
+from stepfinder.checks import Finding
 from stepfinder.console import excerpt, printable
 from stepfinder.data.labels import log_identity
-from stepfinder.trajectory import Step, StepKind, agent_key, base_agent
+from stepfinder.trajectory import Annotation, Step, StepKind, Trajectory, agent_key, base_agent
+from stepfinder.triage import Triage
+
+_CALL_WIDTH = 300
 
 
-def run_summary(attribution: Attribution) -> dict[str, Any]:
-    """Enough for the overview. Agents are listed in the order in which they first speak."""
-    trajectory, top = attribution.trajectory, attribution.candidates[0]
-    lanes, blame = _lanes(trajectory.steps), attribution.blame
-    names: dict[int, str] = {}
-    for step in trajectory.steps:
-        names.setdefault(lanes[step.agent], step.agent)
-    return {
-        "identity": log_identity(trajectory),
-        "name": printable(trajectory.id),
-        "question": excerpt(trajectory.question),
-        "length": len(trajectory),
-        "agents": [
-            {
-                "key": agent_key(name),
-                "name": excerpt(base_agent(name)) or "(unnamed)",
-                "blame": _rounded(blame[base_agent(name)]),
-            }
-            for name in names.values()
+def run_blocks(attribution: Attribution) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The run's summary, which is enough for the overview, and its detail."""
+    run, line = attribution.trajectory, attribution.to_dict()
+    lanes = _lanes(run.steps)
+    # Agents are listed in the order in which they first speak.
+    agents = {lanes[step.agent]: step.agent for step in reversed(run.steps)}
+    summary = _summary(line, [base_agent(agents[lane]) for lane in sorted(agents)]) | {
+        "identity": log_identity(run),
+        "question": excerpt(run.question),
+        "stepless": False,
+    }
+    detail = _detail(line) | {
+        "question": _shown(run.question),
+        "format": printable(run.format or ""),
+        "steps": [
+            _step(run, t, probability) | {"lane": lanes[run.steps[t].agent]}
+            for t, probability in enumerate(attribution.probabilities)
         ],
-        "top": {
-            "step": top.step,
-            "lane": lanes[trajectory.steps[top.step].agent],
-            "probability": _rounded(top.probability),
-            "excerpt": top.excerpt,
-        },
-        "warnings": [printable(warning) for warning in attribution.warnings],
+        "parts": [] if run.succeeded else _centred(attribution.parts),
+        "annotations": list(map(_annotation, run.annotations)),
+    }
+    return summary, detail
+
+
+def line_blocks(line: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The same for a line of `attribute --json`. Its quotes and excerpts stand in for the steps."""
+    steps: list[dict[str, Any]] = [{"probability": _rounded(p)} for p in line["probabilities"]]
+    texts: dict[int, dict[str, None]] = {}
+    for one in (*line["candidates"], *line["findings"]):
+        steps[one["step"]] |= _speaker(one["agent"])
+        for piece in one.get("evidence", [{"step": one["step"], "quote": one.get("excerpt")}]):
+            if piece["step"] is not None:
+                texts.setdefault(piece["step"], {})[piece["quote"]] = None
+    for t, pieces in texts.items():
+        steps[t]["text"] = _shown("\n…\n".join(pieces))
+    label = line.get("label")
+    annotations = [_annotation(Annotation(**label, root=True))] if label else []
+    summary = _summary(line, list(line["blame"])) | {
+        "identity": {"id": str(line["id"]), "fingerprint": line["fingerprint"]},
+        "question": "",
+        "stepless": True,
+    }
+    detail = {"question": "", "steps": steps, "parts": [], "annotations": annotations}
+    return summary, _detail(line) | detail
+
+
+def triage_block(triage: Triage) -> dict[str, Any]:
+    causes = [
+        {
+            "title": printable(cause.title),
+            "basis": cause.basis,
+            "runs": [[run.id, run.fingerprint, run.step, _shown(run.quote)] for run in cause.runs],
+            "inSuccesses": cause.in_successes,
+            "notes": list(map(printable, cause.notes)),
+            "trend": cause.trend,
+            "verdict": cause.verdict,
+        }
+        for cause in triage.causes
+    ]
+    return {
+        "runs": asdict(triage.runs),
+        "causes": causes,
+        "baselines": [printable(batch.name) for batch in triage.baselines],
+        "gone": [printable(one.title) for one in triage.changes if one.verdict == "gone"],
+        "warnings": [printable(text) for text in (triage.drift, *triage.warnings) if text],
     }
 
 
-def run_detail(attribution: Attribution) -> dict[str, Any]:
-    trajectory, conformal_set = attribution.trajectory, attribution.conformal_set
-    lanes = _lanes(trajectory.steps)
-    label = trajectory.label
+def _summary(line: Mapping[str, Any], agents: Sequence[str]) -> dict[str, Any]:
+    top = line["candidates"][0]
+    keys = list(map(agent_key, agents))
     return {
-        "question": _shown(trajectory.question),
-        "source": printable(trajectory.source or ""),
-        "format": printable(trajectory.format or ""),
-        "steps": [
-            _step(step, lanes[step.agent], probability)
-            for step, probability in zip(trajectory.steps, attribution.probabilities, strict=True)
+        "name": printable(str(line["id"])),
+        "length": len(line["probabilities"]),
+        "succeeded": line["succeeded"],
+        "familiar": line["familiar"],
+        "agents": [
+            {
+                "key": key,
+                "name": excerpt(name) or "(unnamed)",
+                "blame": _rounded(line["blame"][name]),
+            }
+            for key, name in zip(keys, agents, strict=True)
         ],
+        "top": {
+            "step": top["step"],
+            "lane": keys.index(agent_key(top["agent"])),
+            "probability": _rounded(top["probability"]),
+            "excerpt": printable(top["excerpt"]),
+        },
+        "findings": [_finding(Finding.from_dict(one)) for one in line["findings"]],
+        # The page says that in its own place, once for a batch.
+        "warnings": [printable(text) for text in line["warnings"] if text != UNFAMILIAR_WARNING],
+    }
+
+
+def _detail(line: Mapping[str, Any]) -> dict[str, Any]:
+    """A run that succeeded has no suspects to show."""
+    ranked = not line["succeeded"]
+    return {
+        "source": printable(line["source"] or ""),
         "suspects": [
-            {"step": candidate.step, "reasons": [printable(text) for text in candidate.reasons]}
-            for candidate in attribution.candidates
+            {"step": one["step"], "reasons": list(map(printable, one["reasons"]))}
+            for one in line["candidates"]
+            if ranked
         ],
-        "parts": _centred(attribution.parts),
-        "conformalSet": conformal_set
-        and {"steps": sorted(conformal_set.steps), "coverage": conformal_set.coverage},
-        "ownLabel": label and {"step": label.step, "reason": _shown(label.reason or "")},
+        "conformalSet": line["conformal_set"] if ranked else None,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": excerpt(finding.kind),
+        "step": finding.step,
+        "agent": excerpt(finding.agent),
+        "message": _shown(finding.message),
+        # Stripped, since a quote that ends inside a CR LF would not be found in the shown text.
+        "evidence": [
+            {"step": piece.step, "quote": _shown(piece.quote.strip())} for piece in finding.evidence
+        ],
+        "by": finding.by,
+    }
+
+
+def _annotation(annotation: Annotation) -> dict[str, Any]:
+    return {
+        "step": annotation.step,
+        "type": excerpt(annotation.type or ""),
+        "reason": _shown(annotation.reason or ""),
+        "by": excerpt(annotation.labelled_by or ""),
+        "root": annotation.root,
     }
 
 
@@ -70,23 +158,37 @@ def _lanes(steps: Sequence[Step]) -> dict[str, int]:
     return {name: by_key.setdefault(agent_key(name), len(by_key)) for name in speakers}
 
 
-def _step(step: Step, lane: int, probability: float) -> dict[str, Any]:
-    shown_name = excerpt(step.agent)
+def _step(run: Trajectory, t: int, probability: float) -> dict[str, Any]:
+    step = run.steps[t]
     optional = {
         "kind": step.kind is not StepKind.AGENT and step.kind.replace("_", " "),
         "error": step.error,
         "time": step.time and step.time.isoformat(sep=" ", timespec="seconds"),
         "place": step.place and excerpt(step.place),
-        # A label must name the agent exactly as the log does.
-        "rawAgent": shown_name != step.agent and step.agent,
+        "answers": _answered(run, t),
     }
     return {
-        "lane": lane,
-        "agent": shown_name,
+        **_speaker(step.agent),
         "text": _shown(step.content),
         "probability": _rounded(probability),
+        **({} if step.parent is None else {"parent": step.parent}),
         **{field: value for field, value in optional.items() if value},
     }
+
+
+def _speaker(name: str) -> dict[str, str]:
+    """A label must name the agent exactly as the log does."""
+    shown = excerpt(name)
+    return {"agent": shown} if shown == name else {"agent": shown, "rawAgent": name}
+
+
+def _answered(run: Trajectory, t: int) -> dict[str, Any] | None:
+    link, call = run.steps[t].answers, run.answered_call(t)
+    if link is None or call is None:
+        return None
+    given = call.arguments
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
+    return {"step": link.step, "call": excerpt(f"{call.name}({text})", _CALL_WIDTH)}
 
 
 def _centred(parts: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:

@@ -93,6 +93,7 @@ def test_a_run_opens_on_its_suspects_with_their_evidence(show):
     assert open_steps(page) == [1, 4, 8]
     for text in ("tool call", "error", "2025-03-04 05:06:07+00:00", "line 9", "reason for 4"):
         expect(selected(page)).to_contain_text(text)
+    selected(page).get_by_text("Score, against").click()
     assert selected(page).locator(".parts .number").all_inner_texts() == ["+2.70", "0.00"]
     expect(page.locator('.step[data-step="8"]')).to_contain_text("it skipped a check")
     expect(page.locator("#conformal-set")).to_contain_text("80% of runs")

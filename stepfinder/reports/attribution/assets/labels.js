@@ -1,38 +1,42 @@
-// The user's labels: kept in localStorage by fingerprint, saved and loaded as a labels file.
-// An entry has the fields that stepfinder/data/labels.py reads.
+// The user's labels, with undo. An entry has the fields that stepfinder/data/labels.py reads.
 
-const LABELS_FILE = "stepfinder-labels.json";
-const LABEL_KEY = "stepfinder.label.";
+const TEXT_FIELDS = ["agent", "reason", "type", "id", "question_digest"];
 
 class Labels {
-  #entries = new Map();
+  #entries;
   #history = [];
+  /** The field being typed in, whose keystrokes make one change to undo. */
+  #typingIn = null;
   #runs;
-  #foreignKey;
+  #store;
   #version;
-  /** False once the browser has refused to store something. */
-  durable = true;
   unsaved = false;
+  onChange = () => {};
 
-  constructor(summaries, version, onChange) {
+  constructor(summaries, version) {
     this.#runs = new Map(summaries.map((summary) => [summary.identity.fingerprint, summary]));
-    const fingerprints = [...this.#runs.keys()];
-    // Loaded labels of runs that this page lacks. They go into every file that it saves.
-    this.#foreignKey = `stepfinder.loaded.${fingerprints[0]}.${fingerprints.at(-1)}`;
     this.#version = version;
-    this.onChange = onChange;
-    this.#store("stepfinder.probe", true);
-    this.#store("stepfinder.probe", undefined);
+    this.#store = new LabelStore(this.#runs.keys());
     this.#restore();
+    this.#store.claim([...this.#entries.keys()]);
     addEventListener("storage", () => {
       if (!this.durable) return;
       this.#restore();
-      onChange();
+      this.onChange();
     });
   }
 
-  get size() {
-    return this.#entries.size;
+  get durable() {
+    return this.#store.durable;
+  }
+
+  get all() {
+    return [...this.#entries.values()];
+  }
+
+  /** The labels of this page's runs. The rest came from other batches. */
+  get here() {
+    return this.all.filter((entry) => this.#runs.has(entry.fingerprint));
   }
 
   get canUndo() {
@@ -43,8 +47,18 @@ class Labels {
     return this.#entries.get(summary.identity.fingerprint);
   }
 
-  set(summary, step, agent) {
-    this.#change([[summary.identity.fingerprint, { ...summary.identity, step, agent }]]);
+  /** A label that moves to another step keeps its type and note. */
+  set(summary, step) {
+    const { fingerprint } = summary.identity;
+    this.#change([[fingerprint, this.#fitted({ ...this.of(summary), fingerprint, step, agent: undefined })]]);
+  }
+
+  describe(summary, field, text) {
+    const { fingerprint } = summary.identity;
+    const changes = [[fingerprint, { ...this.of(summary), [field]: text.trim() || undefined }]];
+    if (this.#typingIn === fingerprint + field) this.#apply(changes);
+    else this.#change(changes);
+    this.#typingIn = fingerprint + field;
   }
 
   remove(summary) {
@@ -58,52 +72,53 @@ class Labels {
     return before.map(([fingerprint]) => fingerprint);
   }
 
-  download() {
-    const labels = [...this.#entries.values()].map((entry) => `    ${JSON.stringify(entry)}`);
-    const text = `{\n  "format_version": ${this.#version},\n  "labels": [\n${labels.join(",\n")}\n  ]\n}\n`;
-    const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-    el("a", { href, download: LABELS_FILE }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    this.unsaved = false;
+  fileText(entries) {
+    const lines = entries.map((entry) => `    ${JSON.stringify(entry)}`);
+    return `{\n  "format_version": ${this.#version},\n  "labels": [\n${lines.join(",\n")}\n  ]\n}\n`;
   }
 
-  /** Adds a file's labels for runs that have none here. A bad file throws and adds nothing. */
-  merge(text) {
-    const entries = this.#parse(text);
+  /** Adds a labels file's content, and counts what happened. A bad file throws and adds nothing. */
+  merge(file) {
+    const entries = this.#checked(file);
     const added = entries.filter((entry) => !this.#entries.has(entry.fingerprint));
-    if (added.length) this.#change(added.map((entry) => [entry.fingerprint, entry]));
+    const merged = entries.map((entry) => this.#fitted(combined(this.#entries.get(entry.fingerprint) ?? entry, entry)));
+    const changed = merged.filter((entry) => !same(entry, this.#entries.get(entry.fingerprint)));
+    if (changed.length) this.#change(changed.map((entry) => [entry.fingerprint, entry]));
     return {
       added: added.length,
       foreign: added.filter((entry) => !this.#runs.has(entry.fingerprint)).length,
-      differing: entries.filter((entry) => this.#entries.get(entry.fingerprint).step !== entry.step).length,
+      differing: entries.filter((entry, index) => merged[index].step !== entry.step).length,
+      stale: added.filter((entry) => entry.agent && agentKey(entry.agent) !== agentKey(this.#fitted(entry).agent)).length,
     };
   }
 
-  #parse(text) {
-    let file;
-    try {
-      file = JSON.parse(text);
-    } catch {
-      throw new Error("it is not JSON");
-    }
+  #checked(file) {
     if (file?.format_version > this.#version) throw new Error("a newer StepFinder wrote it");
     if (file?.format_version !== this.#version || !Array.isArray(file.labels)) {
       throw new Error("it is not a labels file");
     }
     const entries = new Map();
     for (const [index, entry] of file.labels.entries()) {
-      if (!this.#isValid(entry)) throw new Error(`labels[${index}] does not name a step of a log`);
-      if ((entries.get(entry.fingerprint) ?? entry).step !== entry.step) {
-        throw new Error(`labels[${index}] contradicts an earlier entry`);
-      }
-      entries.set(entry.fingerprint, entry);
+      if (!this.#namesAStep(entry)) throw new Error(`labels[${index}] does not name a step of a log`);
+      const notText = TEXT_FIELDS.find((field) => typeof (entry[field] ?? "") !== "string");
+      if (notText) throw new Error(`the ${notText} of labels[${index}] is not text`);
+      const earlier = entries.get(entry.fingerprint) ?? entry;
+      if (earlier.step !== entry.step) throw new Error(`labels[${index}] contradicts an earlier entry`);
+      entries.set(entry.fingerprint, combined(earlier, entry));
     }
     return [...entries.values()];
   }
 
-  #isValid(entry) {
+  #namesAStep(entry) {
     if (typeof entry?.fingerprint !== "string" || !Number.isInteger(entry.step)) return false;
     return entry.step >= 0 && entry.step < (this.#runs.get(entry.fingerprint)?.length ?? Infinity);
+  }
+
+  /** The entry with its run's identity and its step's speaker, which `train` insists on. */
+  #fitted(entry) {
+    const summary = this.#runs.get(entry.fingerprint);
+    if (!summary) return entry;
+    return { ...summary.identity, ...entry, ...summary.identity, agent: speakers(summary)[entry.step] ?? entry.agent };
   }
 
   #change(changes) {
@@ -115,43 +130,39 @@ class Labels {
     for (const [fingerprint, entry] of changes) {
       if (entry) this.#entries.set(fingerprint, entry);
       else this.#entries.delete(fingerprint);
-      if (this.#runs.has(fingerprint)) this.#store(LABEL_KEY + fingerprint, entry);
+      this.#store.write(fingerprint, entry);
     }
-    if (changes.some(([fingerprint]) => !this.#runs.has(fingerprint))) {
-      const foreign = [...this.#entries.values()].filter((entry) => !this.#runs.has(entry.fingerprint));
-      this.#store(this.#foreignKey, foreign);
-    }
+    this.#store.claim([...this.#entries.keys()]);
+    this.#typingIn = null;
     this.unsaved = true;
     this.onChange();
   }
 
   #restore() {
-    const own = [...this.#runs.keys()].map((fingerprint) => stored(LABEL_KEY + fingerprint));
-    const entries = [stored(this.#foreignKey), own].flat().filter((entry) => this.#isValid(entry));
-    this.#entries = new Map(entries.map((entry) => [entry.fingerprint, entry]));
-  }
-
-  #store(key, value) {
-    if (!store(key, value)) this.durable = false;
-  }
-}
-
-/** The stored value, or null if there is none or it cannot be read. */
-function stored(key) {
-  try {
-    return JSON.parse(localStorage.getItem(key));
-  } catch {
-    return null;
+    this.#entries = new Map();
+    for (const kept of this.#store.read().filter((entry) => this.#namesAStep(entry))) {
+      const entry = this.#fitted(kept);
+      if (entry.agent !== kept.agent) this.#store.write(entry.fingerprint, entry);
+      this.#entries.set(entry.fingerprint, entry);
+    }
   }
 }
 
-/** Stores a value, or removes it if undefined. Returns whether the browser allowed that. */
-function store(key, value) {
-  try {
-    if (value === undefined) localStorage.removeItem(key);
-    else localStorage.setItem(key, JSON.stringify(value));
-    return true;
-  } catch {
-    return false;
-  }
+/** Two labels of one run as one. The first's step and type win; the other's words join its note. */
+function combined(kept, other) {
+  const agrees = kept.step === other.step;
+  const type = kept.type || (agrees && other.type) || undefined;
+  const differences = [!agrees && `step ${other.step}`, other.type !== type && other.type].filter(Boolean);
+  const remark = [differences.length && `[${differences.join(", ")}]`, other.reason].filter(Boolean).join(" ");
+  const isNew = [other.reason, other.type !== type && other.type].some((text) => text && !kept.reason?.includes(text));
+  const reason = [kept.reason, isNew && remark].filter(Boolean).join("\n") || undefined;
+  return { ...other, ...kept, agent: kept.agent, type, reason };
+}
+
+const same = (one, other) => other && Object.keys(one).every((key) => `${one[key]}` === `${other[key]}`);
+const agentKey = (name) => name.replace(/(\([^()]*\)|\[[^[\]]*\])\s*$/, "").trim().toLowerCase();
+
+/** Each step's speaker, exactly as the log names it. */
+function speakers(summary) {
+  return (summary.speakers ??= parseBlock(summary.block).steps.map((step) => step.rawAgent ?? step.agent));
 }

@@ -1,35 +1,32 @@
-// Many runs: which agents get blamed most, and a list of runs to work through.
+// Many runs: the list to work through, narrowed by a cause, an agent or a search.
 
-const AGENTS_AT_FIRST = 8;
 const RUNS_ON_A_PAGE = 100;
+const SEARCH_SLICE_MS = 80;
 
 class Overview {
+  #cause = null;
   #agent = null;
-  #agentLimit = AGENTS_AT_FIRST;
   #firstShown = 0;
-  #query = "";
-  #found = null;
+  /** The search: its pattern, the matching text of each run found, and how many runs it has read. */
+  #search = null;
+  query = "";
 
-  constructor(summaries, labels, onOpen) {
+  constructor(summaries, labels, triage, onOpen) {
     this.summaries = summaries;
     this.labels = labels;
+    this.triage = triage;
     this.onOpen = onOpen;
+    this.causes = new CauseList(summaries, triage, (cause) => this.#pick(cause === this.#cause ? null : cause, null));
+    this.agents = new AgentTable(summaries, labels, (agent) => this.#pick(null, agent.key === this.#agent?.key ? null : agent));
     for (const id of ["only-unlabelled", "run-order"]) byId(id).onchange = () => this.#drawRuns(0);
     byId("earlier-runs").onclick = () => this.#focusRow(this.#firstShown - 1);
     byId("later-runs").onclick = () => this.#focusRow(this.#firstShown + RUNS_ON_A_PAGE);
-    byId("more-agents").onclick = () => {
-      this.#agentLimit = Infinity;
-      this.draw();
-      byId("agents").rows[AGENTS_AT_FIRST].querySelector("button").focus();
-    };
   }
 
   draw() {
-    const agents = this.#tally();
-    this.#drawTotals(agents);
-    fill(byId("agents"), agents.slice(0, this.#agentLimit).map((agent) => this.#agentRow(agent)));
-    byId("more-agents").hidden = agents.length <= this.#agentLimit;
-    byId("more-agents").textContent = `Show all ${count(agents.length, "agent")}`;
+    drawBatchHeader(this.summaries, this.labels, this.triage);
+    this.causes.draw(this.#cause);
+    this.agents.draw(this.#agent);
     this.#drawRuns();
   }
 
@@ -38,29 +35,61 @@ class Overview {
     const unlabelledOnly = byId("only-unlabelled").checked;
     return this.ordered.filter(
       (summary) =>
-        (this.#agent === null || topAgent(summary).key === this.#agent) &&
-        (!this.#found || this.#found.has(summary)) &&
-        !(unlabelledOnly && this.labels.of(summary)),
+        (!this.#cause || summary.inCause?.cause === this.#cause) &&
+        (!this.#agent || (topAgent(summary).key === this.#agent.key && !summary.succeeded)) &&
+        (!this.#search || this.#search.found.has(summary)) &&
+        (!unlabelledOnly || needsLabel(summary)),
     );
   }
 
   get ordered() {
-    const sign = { given: 0, sure: -1, unsure: 1 }[byId("run-order").value];
-    return this.summaries.toSorted((a, b) => sign * (a.top.probability - b.top.probability));
+    const key = {
+      cause: (summary) => summary.inCause?.rank ?? Number.MAX_SAFE_INTEGER,
+      given: (summary) => summary.index,
+      sure: (summary) => (summary.succeeded ? 2 : -summary.top.probability),
+      unsure: (summary) => (summary.succeeded ? 2 : summary.top.probability),
+    }[byId("run-order").value];
+    return this.summaries.toSorted((a, b) => key(a) - key(b));
+  }
+
+  /** The filters in words, or "" if there is none. */
+  get filters() {
+    const unlabelled = byId("only-unlabelled").checked && "unlabelled";
+    const cause = this.#cause?.title.replaceAll("`", "");
+    return [this.#search && `“${this.query}”`, unlabelled, cause, this.#agent?.name].filter(Boolean).join(", ");
+  }
+
+  clearFilters() {
+    this.#cause = this.#agent = null;
+    byId("only-unlabelled").checked = false;
+    this.search("");
+    this.draw();
+  }
+
+  /** The step that put the run in the picked cause. */
+  causeStep(summary) {
+    return summary.inCause?.cause === this.#cause ? summary.inCause.step : undefined;
   }
 
   search(query) {
-    if (query !== this.#query) {
-      const pattern = searchPattern(query);
-      const matches = ({ name, question, agents, block }) =>
-        [name, question, ...agents.map((agent) => agent.name)].some((text) => pattern.test(text)) ||
-        parseBlock(block).steps.some((step) => pattern.test(step.text));
-      this.#query = query;
-      this.#firstShown = 0;
-      this.#found = pattern && new Set(this.summaries.filter(matches));
+    if (query === this.query) return;
+    const pattern = searchPattern(query);
+    this.query = query;
+    this.#firstShown = 0;
+    this.#searchOn((this.#search = pattern && { pattern, found: new Map(), read: 0 }));
+  }
+
+  /** Reads runs for a moment, shows what it has, and goes on later, so that typing stays quick. */
+  #searchOn(search) {
+    if (search !== this.#search) return;
+    const until = performance.now() + SEARCH_SLICE_MS;
+    while (search?.read < this.summaries.length && performance.now() < until) {
+      const summary = this.summaries[search.read++];
+      const text = matchInRun(summary, search.pattern);
+      if (text) search.found.set(summary, text);
     }
-    this.#drawRuns();
-    fill(byId("search-count"), this.#found && count(this.#found.size, "run"));
+    if (search?.read < this.summaries.length) setTimeout(() => this.#searchOn(search));
+    if (!byId("overview").hidden) this.#drawRuns();
   }
 
   acceptSearch() {
@@ -76,112 +105,91 @@ class Overview {
     this.#focusRow(this.#firstShown + (row?.sectionRowIndex ?? -1) + distance);
   }
 
+  #pick(cause, agent) {
+    this.#cause = cause;
+    this.#agent = agent;
+    this.#firstShown = 0;
+    this.draw();
+    byId("runs-list").scrollTop = 0;
+    if (!cause && !agent) return;
+    // On a narrow screen the runs lie below the causes.
+    if (byId("runs-card").offsetTop > byId("groups").offsetTop) byId("runs-card").scrollIntoView();
+    this.focus();
+  }
+
   #focusRow(wanted) {
     const position = clamp(wanted, 0, this.listed.length - 1);
     if (pageStart(position) !== this.#firstShown) this.#drawRuns(position);
     byId("runs").rows[position - this.#firstShown]?.querySelector("button").focus();
   }
 
-  #tally() {
-    const agents = new Map();
-    for (const summary of this.summaries) {
-      for (const { key, name, blame } of summary.agents) {
-        if (!agents.has(key)) agents.set(key, { key, name, runs: 0, blame: 0, blamed: 0, labelled: 0 });
-        agents.get(key).runs += 1;
-        agents.get(key).blame += blame / this.summaries.length;
-      }
-      agents.get(topAgent(summary).key).blamed += 1;
-      const label = this.labels.of(summary);
-      if (label) agents.get(labelledAgent(summary, label.step).key).labelled += 1;
-    }
-    return [...agents.values()].sort((a, b) => b.blamed - a.blamed || b.blame - a.blame);
-  }
-
-  #drawTotals(agents) {
-    const { summaries } = this;
-    const labelled = summaries.filter((summary) => this.labels.of(summary));
-    const agreed = labelled.filter((summary) => this.labels.of(summary).step === summary.top.step);
-    const tile = (name, value) => el("div.card", {}, el("dt", {}, name), el("dd.clip", {}, value));
-    fill(
-      byId("totals"),
-      tile("Runs", number(summaries.length)),
-      tile("Blamed most", agents[0].name),
-      tile("Labelled by you", `${number(labelled.length)} of ${number(summaries.length)}`),
-      tile("Top suspect confirmed", labelled.length ? `${number(agreed.length)} of ${number(labelled.length)}` : "–"),
-    );
-  }
-
-  #agentRow(agent) {
-    const onclick = ({ currentTarget: row }) => {
-      this.#agent = this.#agent === agent.key ? null : agent.key;
-      this.#firstShown = 0;
-      const position = row.sectionRowIndex;
-      this.draw();
-      byId("agents").rows[position].querySelector("button").focus();
-    };
-    const share = agent.blamed / this.summaries.length;
-    return el(
-      "tr",
-      { onclick },
-      el("td", {}, el("button.link.clip", { "aria-pressed": this.#agent === agent.key }, agent.name)),
-      el("td.wide", {}, meter(share)),
-      el("td.number", {}, count(agent.blamed, "run"), el("span.muted", {}, ` · ${percent(share)}`)),
-      el("td.number.optional", {}, count(agent.runs, "run")),
-      el("td.number.optional", {}, percent(agent.blame)),
-      el("td.number", {}, number(agent.labelled)),
-    );
-  }
-
   /** Draws the page of the list that holds this position. */
   #drawRuns(position = this.#firstShown) {
-    const { listed, summaries } = this;
+    const { listed, summaries, filters } = this;
     const first = (this.#firstShown = pageStart(Math.min(position, listed.length - 1)));
     const later = listed.length - first - RUNS_ON_A_PAGE;
-    fill(byId("runs"), listed.slice(first, first + RUNS_ON_A_PAGE).map((summary) => this.#runRow(summary)));
+    const searching = this.#search?.read < summaries.length;
+    const notes = this.#cause?.notes ?? [];
+    fill(byId("runs"), listed.slice(first, first + RUNS_ON_A_PAGE).map((summary) => this.#row(summary)));
     fill(byId("runs-count"), listed.length < summaries.length && `${number(listed.length)} of `, number(summaries.length));
+    fill(byId("list-filter"), el("span.clip", {}, filters), "✕").hidden = !filters;
+    fill(byId("cause-notes"), notes.map((note) => el("li", {}, withCode(note)))).hidden = !notes.length;
+    fill(byId("no-runs"), filters ? `No run passes the filter: ${filters}.` : "There is no run to look at.").hidden =
+      listed.length > 0 || searching;
     fill(byId("earlier-runs"), `Previous page (${count(first, "run")} before)`).hidden = first === 0;
     fill(byId("later-runs"), `Next page (${count(later, "run")} left)`).hidden = later <= 0;
+    fill(byId("search-count"), this.#search && count(this.#search.found.size, "run"), searching && "…");
+    byId("match-nav").hidden = true;
   }
 
-  #runRow(summary) {
-    const { top, warnings } = summary;
+  #row(summary) {
+    const { warnings } = summary;
     const label = this.labels.of(summary);
+    const match = this.#search?.found.get(summary);
+    const [claim, quote] = whereToLook(summary);
     return el(
       "tr",
       { onclick: () => this.onOpen(summary) },
       el(
-        "td.wide",
+        "td",
         {},
-        el("button.link.clip", { title: summary.name }, summary.name),
         el(
-          "span.muted.clip",
+          "span.line",
           {},
-          warnings.length && [el("span.tag", { title: warnings.join("\n") }, count(warnings.length, "warning")), " "],
-          summary.question,
+          el("button.link.clip", {}, summary.name),
+          outcomeTag(summary),
+          warnings.length && el("span.tag", { title: warnings.join("\n") }, count(warnings.length, "warning")),
+          el("span.muted.clip.rest", {}, summary.question),
+          label && [label.type && tag(label.type), verdictTag(label.step, summary)],
         ),
+        claim && el("span.line", {}, claim),
+        (match || quote) && el("q.clip", {}, match ? aroundMatch(match, this.#search.pattern) : quote),
       ),
-      el("td.number.optional", {}, number(summary.length)),
-      el(
-        "td.wide",
-        {},
-        el("span.clip", {}, `Step ${top.step} · ${topAgent(summary).name}`),
-        el("span.muted.clip", {}, top.excerpt),
-      ),
-      el("td.number", {}, percent(top.probability)),
-      el("td", {}, label && [verdictTag(label.step, top), el("span.muted.clip", {}, `Step ${label.step}`)]),
     );
   }
 }
 
+/** What a run's row says of it, and a quote from that step. */
+function whereToLook(summary) {
+  const { findings, inCause, top, succeeded } = summary;
+  const finding = inCause ? findings.find(({ step }) => step === inCause.step) : findings[0];
+  const step = finding?.step ?? inCause?.step ?? top.step;
+  const claim = (...words) => el("span.clip", {}, el("b", {}, `Step ${step}`), " · ", words);
+  if (finding) return [[findingTags(finding), claim(finding.message)], ownQuote(finding) ?? finding.evidence[0]?.quote];
+  if (inCause?.cause.basis === "label") return [claim("labelled"), inCause.quote];
+  if (succeeded) return [];
+  if (step !== top.step) return [claim("a place to start"), inCause.quote];
+  return [claim(`${topAgent(summary).name} · a place to start, ${percent(top.probability)}`), top.excerpt];
+}
+
+/** A text of the run that matches: anything that its own view would show of the log. */
+function matchInRun(summary, pattern) {
+  const { question, steps } = parseBlock(summary.block);
+  const step = steps.find((one) => matchIn(one, pattern));
+  const others = [question, summary.name, ...summary.findings.map(({ message }) => message)];
+  return step ? matchIn(step, pattern) : others.find((text) => pattern.test(text));
+}
+
 function pageStart(position) {
   return Math.max(position - (position % RUNS_ON_A_PAGE), 0);
-}
-
-function topAgent(summary) {
-  return summary.agents[summary.top.lane];
-}
-
-function labelledAgent(summary, step) {
-  summary.lanes ??= parseBlock(summary.block).steps.map(({ lane }) => lane);
-  return summary.agents[summary.lanes[step]];
 }

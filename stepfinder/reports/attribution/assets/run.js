@@ -1,54 +1,66 @@
-// One run on screen: keeps its timeline, step list and findings on the same selected step.
-
-const SET_STEPS_SHOWN = 24;
+// One run on screen: keeps its timeline, step list and cards on the same selected step.
 
 class RunView {
   #matches = [];
   #searching = false;
 
-  constructor(summary, labels) {
+  constructor(summary, labels, isAlone) {
     this.summary = summary;
     this.labels = labels;
     const run = (this.run = parseBlock(summary.block));
     // An even spread is no evidence, so a flat run stays cool instead of turning wholly hot.
     const highest = run.steps.reduce((most, step) => Math.max(most, step.probability), 0);
-    const hottest = Math.max(highest, Math.min(2 / run.steps.length, 1));
+    const hottest = summary.succeeded ? Infinity : Math.max(highest, Math.min(2 / run.steps.length, 1));
     for (const [index, step] of run.steps.entries()) {
-      Object.assign(step, { index, heat: step.probability / hottest });
+      Object.assign(step, { index, heat: step.probability / hottest, text: step.text ?? "" });
     }
-    this.timeline = new Timeline(summary, run, (index) => this.select(index, { open: true }));
-    this.list = new StepList(run, (index) => this.select(index));
-    this.#drawHeader();
-    this.#drawSuspects();
-    this.#drawConformalSet();
-
-    const first = labels.of(summary)?.step ?? summary.top.step;
-    const steps = byId("steps");
-    this.select(first, { open: true, scroll: false });
-    // Where the whole page scrolls, it stays at the top, on the timeline.
-    const row = this.list.select(first);
-    steps.scrollTop += row.getBoundingClientRect().top - steps.getBoundingClientRect().top - 35;
+    byId("run").classList.toggle("succeeded", summary.succeeded === true);
+    byId("timeline-card").hidden = summary.stepless;
+    byId("no-steps").hidden = !summary.stepless;
+    const goTo = (index, quote) => this.select(index, { open: true, quote });
+    this.timeline = summary.stepless ? null : new Timeline(summary, run, goTo);
+    this.list = new StepList(summary, run, (index, open) => this.select(index, { open }));
+    drawRunHeader(summary, run);
+    drawFindings(summary, run, goTo);
+    drawSuspects(summary, run, goTo, isAlone);
+    byId("answer").scrollTop = 0;
   }
 
-  select(index, { open = false, scroll = true } = {}) {
+  /** Starts on the search's first match, or else on the step asked for, the label or the answer. */
+  start(query, wanted) {
+    const { findings, succeeded, top } = this.summary;
+    this.search(query);
+    const answer = findings[0]?.step ?? (succeeded ? 0 : top.step);
+    const usual = wanted ?? this.labels.of(this.summary)?.step ?? answer;
+    const first = this.#matches.includes(usual) ? usual : (this.#matches[0] ?? usual);
+    const quote = this.#matches.length ? undefined : ownQuote(findings.find(({ step }) => step === first));
+    this.select(first, { open: true, scroll: false, quote });
+    // Where the whole page scrolls, it stays at the top, on the findings, unless a match is wanted.
+    const steps = byId("steps");
+    steps.scrollTop += this.list.select(first).getBoundingClientRect().top - steps.getBoundingClientRect().top - 35;
+    if (this.#matches.length) this.focus();
+  }
+
+  select(index, { open = false, scroll = true, quote } = {}) {
     this.selected = clamp(index, 0, this.run.steps.length - 1);
     const row = this.list.select(this.selected);
-    if (open) this.list.toggle(this.selected, true);
-    this.timeline.select(this.selected);
-    for (const button of byId("suspects").querySelectorAll("button")) {
+    if (open) this.list.open(this.selected, quote);
+    this.timeline?.select(this.selected);
+    for (const button of byId("answer").querySelectorAll("[data-step]")) {
       button.setAttribute("aria-current", Number(button.dataset.step) === this.selected);
     }
     this.showLabel();
     this.#showMatchCount();
     if (scroll) {
-      // The head comes second, so that it stays in view when the row is taller than the list.
-      for (const part of [row, row.firstChild]) part.scrollIntoView({ block: "nearest" });
+      // Later parts win when the row is taller than the list.
+      const mark = open && row.querySelector(quote ? "pre .quote" : "pre .match");
+      for (const part of [row, row.firstChild, mark].filter(Boolean)) part.scrollIntoView({ block: "nearest" });
     }
     row.firstChild.focus({ preventScroll: true });
   }
 
   focus() {
-    this.select(this.selected);
+    this.select(this.selected, { open: this.#matches.includes(this.selected) });
   }
 
   move(distance) {
@@ -66,6 +78,10 @@ class RunView {
     this.goToSuspect(rank < 0 ? 0 : (rank + direction + suspects.length) % suspects.length);
   }
 
+  nextQuote(direction) {
+    this.#nextOf(this.list.cited, direction, "Nothing was found in this run.");
+  }
+
   nextError(direction) {
     const errors = this.run.steps.filter((step) => step.error).map((step) => step.index);
     this.#nextOf(errors, direction, "The log marks no step as an error.");
@@ -77,26 +93,34 @@ class RunView {
 
   search(query) {
     const pattern = searchPattern(query);
-    const matches = (step) => pattern?.test(step.text) || pattern?.test(step.agent);
     this.#searching = pattern !== null;
-    this.#matches = this.run.steps.filter(matches).map((step) => step.index);
+    this.#matches = this.run.steps.filter((step) => pattern && matchIn(step, pattern)).map((step) => step.index);
     this.list.highlight(pattern);
-    this.timeline.mark("found", this.#matches);
+    this.timeline?.mark("found", this.#matches);
+    const task = byId("task");
+    if (task) {
+      fill(task.lastChild, marked(this.run.question, pattern));
+      task.open ||= !this.#matches.length && task.querySelector("mark") !== null;
+      if (task.open) task.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+    }
     this.#showMatchCount();
   }
 
   /** Goes to the first match from the selected step on. */
   acceptSearch() {
-    if (this.#matches.includes(this.selected)) this.select(this.selected, { open: true });
+    if (this.#matches.includes(this.selected)) this.focus();
     else this.nextMatch(1);
   }
 
   confirm() {
-    const step = this.run.steps[this.selected];
-    if (this.labels.of(this.summary)?.step !== step.index) {
-      this.labels.set(this.summary, step.index, step.rawAgent ?? step.agent);
-    }
-    say(`Step ${step.index} is the root cause. Press u to undo, w to save.`);
+    if (this.labels.of(this.summary)?.step !== this.selected) this.labels.set(this.summary, this.selected);
+    say(`Step ${this.selected} is the root cause. Press u to undo, w to save.`);
+  }
+
+  /** Puts the caret in the label's type or note. */
+  describe(field) {
+    if (this.labels.of(this.summary)) byId(LABEL_FIELDS[field]).focus();
+    else say("Press c first, to label a step.");
   }
 
   removeLabel() {
@@ -107,23 +131,12 @@ class RunView {
 
   showLabel() {
     const step = this.labels.of(this.summary)?.step ?? null;
-    const { top } = this.summary;
     if (step !== this.shownLabel) {
       this.shownLabel = step;
       this.list.markLabel(step);
-      this.timeline.mark("labelled", step === null ? [] : [step]);
-      fill(
-        byId("label-state"),
-        step === null
-          ? el("span.muted", {}, "Select the earliest step whose correction would have saved the run.")
-          : [verdictTag(step, top), ` Step ${step}, by ${this.run.steps[step].agent}`],
-      );
+      this.timeline?.mark("labelled", step === null ? [] : [step]);
     }
-    const verb = this.selected === top.step ? "Confirm" : "Mark";
-    byId("confirm").firstChild.textContent =
-      this.selected === step ? `Step ${step} is the root cause` : `${verb} step ${this.selected} as root cause`;
-    byId("remove").hidden = step === null;
-    byId("undo").hidden = !this.labels.canUndo;
+    drawTeachCard(this, this.labels);
   }
 
   #nextOf(indexes, direction, whenNone) {
@@ -139,66 +152,11 @@ class RunView {
     const position = this.#matches.indexOf(this.selected) + 1;
     const total = count(this.#matches.length, "step");
     fill(byId("search-count"), this.#searching && (position ? `${position} of ${total}` : total));
-  }
-
-  #drawHeader() {
-    const { summary, run } = this;
-    const facts = [count(run.steps.length, "step"), count(summary.agents.length, "agent"), run.format];
-    fill(
-      byId("run-header"),
-      el(
-        "div.title",
-        {},
-        el("h1", {}, summary.name),
-        el("span.muted", {}, facts.filter(Boolean).join(" · ")),
-        run.source && el("span.muted.clip", { title: run.source }, run.source),
-      ),
-      summary.question &&
-        el(
-          "details",
-          { id: "task" },
-          el("summary", {}, "Task ", el("span", {}, run.question.slice(0, 400))),
-          el("p", {}, run.question),
-        ),
-      summary.warnings.length &&
-        el("div.warnings", {}, summary.warnings.map((text) => el("p.warning", {}, el("b", {}, "Warning: "), text))),
-    );
-  }
-
-  #drawSuspects() {
-    const items = this.run.suspects.map((suspect, rank) => {
-      const step = this.run.steps[suspect.step];
-      const button = el(
-        "button.plain",
-        { "data-step": step.index, onclick: () => this.goToSuspect(rank) },
-        el("kbd", { "aria-hidden": true }, `${rank + 1}`),
-        el("span.clip", {}, el("b", {}, `Step ${step.index}`), ` · ${step.agent}`),
-        el("b.number", {}, percent(step.probability)),
-        meter(step.probability),
-      );
-      return el("li", {}, button);
-    });
-    fill(byId("suspects"), items);
-  }
-
-  #drawConformalSet() {
-    const set = this.run.conformalSet;
-    byId("conformal-set").hidden = !set;
-    if (!set) return;
-    const likeliest = set.steps.toSorted((a, b) => this.run.steps[b].probability - this.run.steps[a].probability);
-    const shown = likeliest.slice(0, SET_STEPS_SHOWN).sort((a, b) => a - b);
-    const button = (index) =>
-      el("button", { "aria-label": `Step ${index}`, onclick: () => this.select(index, { open: true }) }, `${index}`);
-    const rest = set.steps.length - shown.length;
-    const coverage = `${Number((set.coverage * 100).toFixed(4))}%`;
-    fill(
-      byId("conformal-set"),
-      el("div", {}, el("b", {}, "Steps to check"), shown.map(button), rest && `and ${number(rest)} less likely`),
-      el("p.muted", {}, `Such a set holds the root cause in ${coverage} of runs like the model's training runs.`),
-    );
+    byId("match-nav").hidden = !this.#matches.length;
   }
 }
 
-function verdictTag(step, top) {
-  return el("span.tag.good", {}, step === top.step ? "✓ confirmed" : "✓ corrected");
+/** The step's text or speaker, if it matches. The overview and a run search alike. */
+function matchIn(step, pattern) {
+  return [step.text, step.agent].find((text) => text && pattern.test(text));
 }

@@ -1,31 +1,33 @@
-// The list of steps. Suspects start open and the rest folded.
-// A long run starts with only the rows around its ends and suspects; others are drawn on demand.
+// The list of steps. Those that findings cite start open, or else the suspects.
+// A long run starts with only the rows around these and its ends; others are drawn on demand.
 
 const ALL_ROWS_UP_TO = 300;
+const OPEN_AT_FIRST = 30;
 const CONTEXT_ROWS = 5;
 const ROWS_FROM_A_GAP = 100;
-const PREVIEW = { characters: 900, lines: 12, beforeMatch: 60 };
 
 class StepList {
   #rows = new Map();
   #open;
   #whole = new Set();
   #pattern = null;
+  #wanted = null;
   #selected = null;
   #labelled = null;
 
-  constructor(run, onPick) {
+  constructor(summary, run, onPick) {
     this.run = run;
     this.onPick = onPick;
-    this.suspects = new Map(run.suspects.map((suspect) => [suspect.step, suspect]));
-    this.#open = new Set(this.suspects.keys());
-    this.widestPart = run.parts
-      .flatMap((part) => part.values)
-      .reduce((widest, value) => Math.max(widest, Math.abs(value)), 0.01);
+    this.body = new StepBody(summary, run, onPick);
+    this.suspects = new Set(run.suspects.map((suspect) => suspect.step));
+    const cited = summary.findings.flatMap((finding) => [finding, ...finding.evidence]).map(({ step }) => step);
+    this.cited = [...new Set(cited)].filter((index) => run.steps[index]).sort((a, b) => a - b);
+    this.#open = new Set(this.cited.length ? this.cited.slice(0, OPEN_AT_FIRST) : this.suspects);
     const last = run.steps.length - 1;
-    fill(byId("steps"));
-    if (last < ALL_ROWS_UP_TO) this.#reveal([[0, last]]);
-    else this.#reveal([0, last, ...this.#open].map(around));
+    fill(byId("steps")).classList.toggle("stepless", summary.stepless);
+    if (summary.stepless) this.#reveal([...this.#open, ...this.suspects].map((index) => [index, index]));
+    else if (last < ALL_ROWS_UP_TO) this.#reveal([[0, last]]);
+    else this.#reveal([0, last, ...this.#open, ...this.suspects].map(around));
   }
 
   /** Marks the step as the selected one, and returns its row. */
@@ -38,6 +40,12 @@ class StepList {
     }
     this.#selected = index;
     return this.#rows.get(index);
+  }
+
+  /** Opens the step, on this quote if one is given. */
+  open(index, quote) {
+    this.#wanted = quote && { index, quote };
+    this.toggle(index, true);
   }
 
   toggle(index, open = !this.#open.has(index)) {
@@ -103,6 +111,7 @@ class StepList {
     const head = el("button.head.plain", { tabindex: -1, onclick });
     const selector = this.suspects.has(index) ? "div.step.suspect" : "div.step";
     this.#rows.set(index, el(selector, { "data-step": index }, head));
+    this.#rows.get(index).classList.toggle("blank", !this.run.steps[index].text);
     this.#paint(index);
   }
 
@@ -116,78 +125,30 @@ class StepList {
       head,
       el("span.unseen", {}, "Step "),
       heated("span.number-chip", step.heat, {}, `${index}`),
-      el("span.agent.clip", { title: step.agent }, highlighted(step.agent, this.#pattern)),
+      el("span.agent.clip", {}, marked(step.agent ?? "", this.#pattern)),
       this.#tags(step),
-      el("span.excerpt.clip", open ? { title: where } : {}, open ? where : this.#excerpt(step.text)),
-      el("span.number", {}, percent(step.probability)),
+      el("span.excerpt.clip", {}, open ? where : aroundMatch(step.text, this.#pattern)),
+      el("span.number.ranking", {}, percent(step.probability)),
     );
     head.nextSibling?.remove();
-    if (open) head.after(el("div.body", {}, this.#content(step), this.#evidence(index)));
-  }
-
-  #tags(step) {
-    return [
-      step.kind && el("span.tag", {}, step.kind),
-      step.error && el("span.tag.bad", {}, "error"),
-      this.run.ownLabel?.step === step.index && el("span.tag", {}, "labelled in the log"),
-      this.#labelled === step.index && el("span.tag.good", {}, "✓ root cause"),
-    ];
-  }
-
-  /** Where to start showing a text so that its first match is among the first `room` characters. */
-  #start(text, room, lead) {
-    const found = this.#pattern ? text.search(this.#pattern) : -1;
-    return found >= room ? Math.max(found - lead, 0) : 0;
-  }
-
-  #excerpt(text) {
-    const start = this.#start(text, 40, 20);
-    return [start > 0 && "…", highlighted(text.slice(start, start + 240), this.#pattern)];
-  }
-
-  #content({ index, text }) {
-    const preview = (from) =>
-      text.slice(from, from + PREVIEW.characters).split("\n", PREVIEW.lines).join("\n");
-    const whole = this.#whole.has(index);
-    const start = whole ? 0 : this.#start(text, preview(0).length, PREVIEW.beforeMatch);
-    const shown = whole ? text : preview(start);
-    const cut = shown.length < text.length;
-    const onclick = () => {
+    if (!open) return;
+    const onWhole = () => {
       this.toggleWhole(index);
       this.onPick(index);
     };
-    return el(
-      "div.content",
-      {},
-      text.trim()
-        ? el("pre", {}, start > 0 && "…", highlighted(shown, this.#pattern), start + shown.length < text.length && "…")
-        : el("p.muted", {}, "This step has no text."),
-      (cut || text.length > preview(0).length) &&
-        el("button.link", { onclick }, cut ? `Show all ${number(text.length)} characters` : "Show less"),
-    );
+    const quote = this.#wanted?.index === index && this.#wanted.quote;
+    head.after(this.body.draw(step, { pattern: this.#pattern, quote, whole: this.#whole.has(index), onWhole }));
   }
 
-  #evidence(index) {
-    const { parts, ownLabel } = this.run;
-    const reasons = this.suspects.get(index)?.reasons ?? [];
-    const sections = [
-      reasons.length && [el("h3", {}, "Why it is a suspect"), el("ul", {}, reasons.map((text) => el("li", {}, text)))],
-      ownLabel?.step === index && ownLabel.reason && [el("h3", {}, "The log's label"), el("p", {}, ownLabel.reason)],
-      parts.length && [
-        el("h3", {}, "Score, against the run's mean"),
-        el("div.parts", {}, parts.map(({ name, values }) => this.#part(name, values[index]))),
-      ],
-    ];
-    return sections.some(Boolean) && el("div.evidence", {}, sections);
-  }
-
-  #part(name, value) {
-    const size = Math.abs(value);
-    const sign = value > 0 ? "+" : value < 0 ? "−" : "";
+  #tags(step) {
+    const findings = this.body.findingsAt(step.index);
     return [
-      el("span.clip", { title: name }, name),
-      el(value < 0 ? "span.swing.down" : "span.swing", { "--share": size / this.widestPart }),
-      el("span.number", {}, value === null ? "n/a" : sign + size.toFixed(2)),
+      step.kind && tag(step.kind),
+      step.error && tag("error", "bad"),
+      [...new Set(findings.map(({ kind }) => kind))].map((kind) => tag(spaced(kind), "bad")),
+      !findings.length && this.cited.includes(step.index) && tag("quoted"),
+      this.body.annotationsAt(step.index).length && tag("annotated"),
+      this.#labelled === step.index && tag("✓ root cause", "good"),
     ];
   }
 }

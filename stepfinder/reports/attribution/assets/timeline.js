@@ -30,17 +30,19 @@ class Timeline {
     );
     const rows = summary.agents.map((agent, lane) => [
       el(
-        `span.lane-name.clip${lane === summary.top.lane ? ".blamed" : ""}`,
-        { "--row": lane + 1, title: agent.name },
+        `span.lane-name.clip${lane === summary.top.lane && !summary.succeeded ? ".blamed" : ""}`,
+        { "--row": lane + 1 },
         agent.name,
       ),
-      el("span.lane-blame", { "--row": lane + 1 }, meter(agent.blame), el("span.number", {}, percent(agent.blame))),
+      el("span.lane-blame.ranking", { "--row": lane + 1 }, meter(agent.blame), el("span.number", {}, percent(agent.blame))),
     ]);
     const root = fill(byId("timeline"), rows, track, this.#axis(lanes));
     root.classList.toggle("crowded", lanes > ROOMY_LANES);
     root.style.setProperty("--lanes", lanes);
     root.style.setProperty("--columns", this.columns);
     byId("legend-error").hidden = !run.steps.some((step) => step.error);
+    this.mark("flagged", summary.findings.map((finding) => finding.step));
+    byId("legend-finding").hidden = !summary.findings.length;
     byId("legend-set").hidden = !run.conformalSet;
   }
 
@@ -77,7 +79,7 @@ class Timeline {
           "--column": this.#column(step.index),
           "--lane-index": step.lane,
           "data-step": step.index,
-          title: `Step ${step.index} · ${step.agent} · ${percent(step.probability)}\n${step.text.slice(0, 160)}`,
+          title: `Step ${step.index} · ${step.agent}${suspects.length ? ` · ${percent(step.probability)}` : ""}\n${step.text.slice(0, 160)}`,
         },
         steps.length <= MAX_LINKED_STEPS && el("span", {}, `${step.index}`),
       );
@@ -90,7 +92,7 @@ class Timeline {
 
   /** The line that follows the turn from lane to lane. */
   #links(lanes) {
-    const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+    const create = (name) => document.createElementNS("http://www.w3.org/2000/svg", name);
     const [svg, line] = [create("svg"), create("polyline")];
     svg.setAttribute("viewBox", `-0.5 -0.5 ${this.columns} ${lanes}`);
     svg.setAttribute("preserveAspectRatio", "none");
