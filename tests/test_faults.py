@@ -117,22 +117,35 @@ def test_a_full_disk_costs_the_cache_but_not_the_result(logs, tmp_path):
 def test_a_full_disk_leaves_the_earlier_page(tmp_path):
     page = tmp_path / "page.html"
     page.write_text("earlier")
-    Attributor.from_pretrained().attribute(EXAMPLE)  # Downloads the encoder, if need be.
     done = process("attribute", EXAMPLE, "--html", page, prelude=FILE_SIZE_LIMIT)
     assert done.returncode == 2
     assert "page.html: the disk is full" in done.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_no_network_with_the_encoder_downloaded(dead_hub):
-    expected = Attributor.from_pretrained().attribute(EXAMPLE)
-    done = process("attribute", EXAMPLE, HF_ENDPOINT=dead_hub)
+@pytest.fixture(scope="module")
+def minilm_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minilm_model")
+    options = ["model=paper", "encoder=minilm_tokens", "trainer=cpu", "trainer.max_epochs=1"]
+    run("train", folder, f"data.train={write_corpus(folder / 'logs', simulated(2))}", *options)
+    return folder / "model"
+
+
+def test_the_bundled_model_needs_no_download(dead_hub, tmp_path):
+    done = process("attribute", EXAMPLE, HF_ENDPOINT=dead_hub, HF_HUB_CACHE=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
+
+
+def test_no_network_with_the_encoder_downloaded(dead_hub, minilm_model):
+    expected = Attributor.from_pretrained(minilm_model).attribute(EXAMPLE)
+    done = process("attribute", EXAMPLE, "--model", minilm_model, HF_ENDPOINT=dead_hub)
     assert done.returncode == 0
     assert f"Step {expected.step} " in done.stdout
 
 
-def test_no_network_without_the_encoder(dead_hub, tmp_path):
-    done = process("attribute", EXAMPLE, HF_ENDPOINT=dead_hub, HF_HUB_CACHE=tmp_path)
+def test_no_network_without_the_encoder(dead_hub, minilm_model, tmp_path):
+    offline = {"HF_ENDPOINT": dead_hub, "HF_HUB_CACHE": tmp_path}
+    done = process("attribute", EXAMPLE, "--model", minilm_model, **offline)
     assert (done.returncode, done.stdout) == (2, "")
     assert "Cannot get the encoder sentence-transformers/all-MiniLM-L6-v2" in done.stderr
 

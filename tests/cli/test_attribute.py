@@ -26,7 +26,8 @@ def test_json_has_the_documented_fields(capsys):
     assert {"id", "step", "agent", "probabilities", "candidates", "warnings"} <= row.keys()
     assert (row["id"], len(row["candidates"]), len(row["probabilities"])) == ("failed_run", 4, 14)
     assert row["step"] == row["probabilities"].index(max(row["probabilities"]))
-    assert row["warnings"][0] in err
+    assert "unlike those" in row["warnings"][0]
+    assert err == "note: the model's training logs are unlike this run, so percentages are rough.\n"
 
 
 def test_one_bad_file_loses_no_other_result_and_a_warning_is_said_once(tmp_path, capsys):
@@ -36,7 +37,7 @@ def test_one_bad_file_loses_no_other_result_and_a_warning_is_said_once(tmp_path,
     rows, err = attribute(capsys, tmp_path, "--html", tmp_path / "page.html", status=2)
     assert [row["id"] for row in rows] == ["a", "c"]
     assert "b.json" in err
-    assert err.count("unlike those") == 1
+    assert err.count("unlike") == err.count("unlike 2 of 2 runs") == 1
     assert (tmp_path / "page.html").exists()
 
 
