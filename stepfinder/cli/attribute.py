@@ -10,14 +10,13 @@ examples:
 
 import argparse
 import json
-from contextlib import nullcontext
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
+from stepfinder.attribution.result import Attribution
 from stepfinder.cli.remarks import Remarks
-from stepfinder.cli.scoring import Attributions, add_scoring_arguments
-from stepfinder.console import note
-from stepfinder.errors import ConfigError
-from stepfinder.reports.attribution.page import AttributionPage
+from stepfinder.cli.scoring import Attributions, add_scoring_arguments, open_page
 from stepfinder.reports.attribution.terminal import BatchSummary, print_attribution
 
 
@@ -31,40 +30,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _check_page_path(arguments.html, [*arguments.logs, *arguments.reference])
-    results = Attributions(arguments, top=arguments.top)
+    attributions = Attributions(arguments, top=arguments.top)
     summary, remarks = BatchSummary(), Remarks()
-    with _page(arguments) if arguments.html else nullcontext() as page:
+    with ExitStack() as stack:
+        results: Iterable[Attribution] = attributions
+        if arguments.html:
+            results = stack.enter_context(open_page(arguments)).adding(attributions)
         for result in results:
-            if page is not None:
-                page.add(result)
             if arguments.json:
                 print(json.dumps(result.to_dict()), flush=True)
             else:
                 print_attribution(result)
                 summary.add(result)
             remarks.add(result)
-    summary.print()
-    remarks.print()
-    if arguments.html and arguments.html.exists():
-        note(f"The page is in {arguments.html}")
-    return results.exit_status
-
-
-def _page(arguments: argparse.Namespace) -> AttributionPage:
-    one_source = len(arguments.logs) == 1 and arguments.logs != ["-"]
-    return AttributionPage(arguments.html, logs=arguments.logs[0] if one_source else None)
-
-
-def _check_page_path(page: Path | None, inputs: list[str]) -> None:
-    if page is None:
-        return
-    if page.is_dir():
-        raise ConfigError(f"--html {page} is a folder. Give a file's name, such as report.html.")
-    # `--html *.json` would take the first log as the page's name.
-    is_log = page.resolve() in (Path(name).resolve() for name in inputs)
-    if is_log or (page.is_file() and page.stat().st_size and page.suffix not in (".html", ".htm")):
-        raise ConfigError(f"--html {page} would overwrite that file. Give a name ending in .html.")
+        summary.print()
+        remarks.print()
+    return attributions.exit_status
 
 
 def _positive(text: str) -> int:

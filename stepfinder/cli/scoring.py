@@ -3,6 +3,8 @@
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stepfinder.attribution.attributor import Attributor
 from stepfinder.attribution.references import References
@@ -10,7 +12,12 @@ from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, open_judge
 from stepfinder.cli.reading import Logs, add_reading_arguments
+from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from stepfinder.data.labels import LabelsFile
+    from stepfinder.reports.attribution.page import AttributionPage
 
 
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,3 +85,26 @@ class Attributions:
         )
         yield from map(self._prepare, logs)
         self._logs.exit_status = logs.exit_status
+
+
+def open_page(
+    arguments: argparse.Namespace, labels: "LabelsFile | None" = None
+) -> "AttributionPage":
+    from stepfinder.reports.attribution.page import AttributionPage
+
+    _check_page_path(arguments.html, [*arguments.logs, *arguments.reference])
+    reading = {
+        "logs": arguments.logs,
+        "format": arguments.format,
+        "columns": dict(arguments.column),
+    }
+    return AttributionPage(arguments.html, **reading, labels=labels, announce=True)
+
+
+def _check_page_path(page: Path, inputs: list[str]) -> None:
+    if page.is_dir():
+        raise ConfigError(f"--html {page} is a folder. Give a file's name, such as report.html.")
+    # `--html *.json` would take the first log as the page's name.
+    is_log = page.resolve() in (Path(name).resolve() for name in inputs)
+    if is_log or (page.is_file() and page.stat().st_size and page.suffix not in (".html", ".htm")):
+        raise ConfigError(f"--html {page} would overwrite that file. Give a name ending in .html.")
