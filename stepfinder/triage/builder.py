@@ -1,5 +1,6 @@
 """The way in: attributions, one at a time, and at the end their triage."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -52,14 +53,16 @@ class TriageBuilder:
         self._skipped = frozenset(skipped)
         self._runs: list[RunRecord] = []
         self._ids: Counter[str] = Counter()
+        self._seen: set[tuple[str, str, str | None]] = set()
         self.unused_outcomes = dict(self._outcomes)
         """Those whose id no run has had so far."""
-        self.labels_used = 0
+        self.labels_used = self.repeats = 0
 
     def __len__(self) -> int:
         return len(self._runs)
 
-    def add(self, result: Attribution | Line) -> None:
+    def add(self, result: Attribution | Line) -> RunRecord | None:
+        """The run's record; None if it was added before, as when shards overlap."""
         line = result.to_dict() if isinstance(result, Attribution) else result
         try:
             run = RunRecord.of(line, self._outcome(line), self._label(line), self._skipped)
@@ -68,10 +71,16 @@ class TriageBuilder:
                 "this is not a whole line of `stepfinder attribute --json`, or it is from a release "
                 "that had no findings. Attribute the logs again."
             ) from error
+        identity = run.id, run.fingerprint, run.source and os.path.abspath(run.source)  # noqa: PTH100
+        if identity in self._seen:
+            self.repeats += 1
+            return None
+        self._seen.add(identity)
         # Each shard names its runs without knowing of the others.
         self._ids[run.id] += 1
         uses = self._ids[run.id]
         self._runs.append(run if uses == 1 else replace(run, id=f"{run.id}~{uses}"))
+        return self._runs[-1]
 
     def result(self, baselines: Sequence[Batch] = ()) -> Triage:
         """The causes, compared with the last of `baselines` and traced through them all."""

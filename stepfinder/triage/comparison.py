@@ -21,7 +21,9 @@ def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
     old, new = _counts(before, ignored), _counts(after, ignored)
     causes = {key: (old[key], new[key]) for key in sorted(old.keys() | new.keys())}
     old_totals, new_totals = _totals(before, old), _totals(after, new)
-    names = (old_totals.keys() | new_totals.keys()) - ({FAILED} if LEAD in ignored else set())
+    names = old_totals.keys() | new_totals.keys()
+    if _has_outcomes(before) != _has_outcomes(after):
+        names.remove(FAILED)
     totals = {name: (old_totals[name], new_totals[name]) for name in sorted(names)}
 
     pairs, sizes = causes | totals, (before.runs.total, after.runs.total)
@@ -55,9 +57,9 @@ def caveats(before: Batch, after: Batch) -> list[str]:
     if kinds := before.skipped ^ after.skipped:
         found.append(
             f"Only one of this batch and {before.name} was checked for {', '.join(sorted(kinds))}, "
-            "so the two are compared as if neither was."
+            "so that kind is not compared, nor are leads."
         )
-    if LEAD in _not_comparable(before, after):
+    if _has_outcomes(before) != _has_outcomes(after):
         lacking = before.name if _has_outcomes(after) else "This batch"
         found.append(
             f"{lacking} has no outcomes, so only findings are compared. "
@@ -85,12 +87,13 @@ def drift(batch: Batch, baselines: Sequence[Batch]) -> str | None:
     return None
 
 
-def _not_comparable(*batches: Batch) -> set[str]:
+def _not_comparable(before: Batch, after: Batch) -> set[str]:
     """What was looked for in only one batch would move runs between causes, and mimic a change."""
-    ignored = {kind for batch in batches for kind in batch.skipped}
-    if any(family(keys[0]) != LABEL for batch in batches for keys in batch.patterns):
+    ignored = {*before.skipped, *after.skipped}
+    if any(family(keys[0]) != LABEL for keys in (*before.patterns, *after.patterns)):
         ignored.add(LABEL)
-    if len(set(map(_has_outcomes, batches))) > 1:
+    # Findings raise their steps among the suspects, so a skipped check moves leads too.
+    if before.skipped != after.skipped or _has_outcomes(before) != _has_outcomes(after):
         ignored.add(LEAD)
     return ignored
 

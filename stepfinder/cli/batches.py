@@ -1,0 +1,159 @@
+"""The batches that `triage` is given: logs to attribute, or what StepFinder wrote of them."""
+
+import argparse
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from stepfinder.attribution.result import Attribution
+from stepfinder.cli.main import BAD_INPUT
+from stepfinder.cli.remarks import Remarks
+from stepfinder.cli.scoring import Attributions
+from stepfinder.console import excerpt, note, progress, warn
+from stepfinder.data.labels import LabelsFile
+from stepfinder.errors import LogError
+from stepfinder.formats.records import within
+from stepfinder.formats.sources import STDIN, Source, list_sources
+from stepfinder.reports.attribution.page import AttributionPage
+from stepfinder.trajectory import Trajectory
+from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
+from stepfinder.triage.outcomes import names_of
+from stepfinder.triage.saved import holds, read_batch, read_records
+from stepfinder.triage.wording import counted
+
+_NAMED = 5
+
+
+class _Inputs:
+    """The files under some paths, sorted by what they hold."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.logs: list[str] = []
+        """As given, since a run's id depends on the folder that it was found under."""
+        self.lines: list[Source] = []
+        self.triages: list[Source] = []
+        self.log_files: dict[str | None, int] = {}
+        for path in paths:
+            found = list_sources([path])
+            own = {one: holds(one) for one in found if isinstance(one, Source)}
+            self.lines += [one for one in own if own[one] == "lines"]
+            self.triages += [one for one in own if own[one] == "triage"]
+            logs = [one for one in own if own[one] == "logs"]
+            for source in logs:
+                self.log_files.setdefault(source.name, len(self.log_files) + 1)
+            beside_results = len(logs) < len(found) and all(one.may_be_prose for one in logs)
+            if len(own) < len(found) or not beside_results:
+                self.logs.append(path)
+
+
+class Batches:
+    """A bad file or line is reported and sets `exit_status`, and the rest go on."""
+
+    def __init__(self, arguments: argparse.Namespace, skipped: Collection[str]) -> None:
+        self._arguments, self._skipped = arguments, skipped
+        self.labels = LabelsFile(arguments.labels) if arguments.labels else None
+        self._outcomes = read_outcomes(arguments.outcomes) if arguments.outcomes else {}
+        self._outcomes_given = len(self._outcomes)
+        self.exit_status = 0
+
+    def triage(self, page: AttributionPage | None) -> Triage:
+        inputs = _Inputs(self._arguments.logs)
+        if named := next((one for one in inputs.triages if not one.in_folder), None):
+            raise LogError(
+                f"{named.name} is the JSON of a triage, not a log. Put --baseline before each such "
+                "file."
+            )
+        # A baseline that is wrong is refused before the long work starts.
+        earlier = [one for path in self._arguments.baseline for one in _saved_or_inputs(path)]
+        builder = self._read("this batch", inputs, page)
+        if self.labels and len(builder) and not builder.labels_used:
+            warn(f"{self.labels.path}: no label is for a run of this batch.")
+        baselines = [
+            one if isinstance(one, Batch) else self._read(*one, None).result().batch
+            for one in earlier
+        ]
+        result = builder.result(baselines)
+        self._report_unused_outcomes()
+        return result
+
+    def _read(self, name: str, inputs: _Inputs, page: AttributionPage | None) -> TriageBuilder:
+        builder = TriageBuilder(
+            name, outcomes=self._outcomes, labels=self.labels, skipped=self._skipped
+        )
+        for result in self._attributions(name, inputs):
+            if builder.add(result) and page is not None and not result.succeeded:
+                page.add(result)
+        for source in inputs.lines:
+            self._add_lines(source, builder, page)
+        if builder.repeats:
+            warn(f"{counted(builder.repeats, 'run')} of {name} came twice, and counted once.")
+        # Batches often reuse ids, so a baseline gets only the outcomes that are left over.
+        self._outcomes = builder.unused_outcomes
+        return builder
+
+    def _attributions(self, name: str, inputs: _Inputs) -> Iterator[Attribution]:
+        if not inputs.logs:
+            return
+        arguments = argparse.Namespace(**vars(self._arguments) | {"logs": inputs.logs})
+        results = Attributions(arguments, prepare=partial(_prepare, self._outcomes, self.labels))
+        remarks, files, done = Remarks(), len(inputs.log_files), 0
+        # How many runs a file holds is not known until it is read.
+        with progress(f"Reading {name}", files if files > 1 else None) as advance:
+            for result in results:
+                reached = inputs.log_files.get(result.trajectory.source, done)
+                advance(reached - done if files > 1 else 1)
+                done = reached
+                remarks.add(result)
+                yield result
+        remarks.print()
+        self.exit_status = self.exit_status or results.exit_status
+
+    def _add_lines(
+        self, source: Source, builder: TriageBuilder, page: AttributionPage | None
+    ) -> None:
+        with progress(f"Reading {source.name}", None) as advance:
+            for record in read_records(source):
+                advance(1)
+                try:
+                    if record.damage:
+                        raise LogError(record.damage)
+                    run = builder.add(record.value)
+                except LogError as error:
+                    note(f"error: {within(source.name, record.place)}: {error}")
+                    self.exit_status = BAD_INPUT
+                    continue
+                if run and page is not None and not run.succeeded:
+                    page.add_line(record.value | {"succeeded": run.succeeded})
+
+    def _report_unused_outcomes(self) -> None:
+        if ids := list(self._outcomes):
+            named = ", ".join(excerpt(one, 60) for one in ids[:_NAMED]) + ", ..." * bool(
+                ids[_NAMED:]
+            )
+            problem = f"{self._arguments.outcomes}: no run has {counted(len(ids), 'id')}: {named}."
+            problem += " `stepfinder attribute --json` gives the runs' ids."
+            if len(ids) < self._outcomes_given:
+                warn(problem)
+            else:
+                note(f"error: {problem}")
+                self.exit_status = BAD_INPUT
+
+
+def _saved_or_inputs(path: str) -> Iterator[Batch | tuple[str, _Inputs]]:
+    """A folder that holds only the JSON of earlier triages is a baseline for each, by name."""
+    inputs = _Inputs([path])
+    if inputs.triages and not inputs.logs and not inputs.lines:
+        yield from map(read_batch, inputs.triages)
+    elif path != STDIN and not Path(path).expanduser().exists():
+        raise LogError(f"--baseline {path}: there is no such file or folder. Check the path.")
+    else:
+        yield path, inputs
+
+
+def _prepare(
+    outcomes: Mapping[str, bool], labels: LabelsFile | None, run: Trajectory
+) -> Trajectory:
+    names = names_of(run.id, run.trace_id, run.source)
+    succeeded = next((outcomes[name] for name in names if name in outcomes), run.succeeded)
+    return replace(labels.apply(run) if labels else run, succeeded=succeeded)

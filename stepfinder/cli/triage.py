@@ -1,0 +1,108 @@
+"""Group a batch's failures into causes, compare it with earlier batches, and gate CI on it.
+
+examples:
+  stepfinder triage logs/ --outcomes graded.csv --html triage.html
+  stepfinder triage logs/ --json > monday.json
+  stepfinder triage logs/ --baseline monday.json --fail-on regression --junit triage.xml
+  stepfinder triage shard-*.jsonl                     merge lines of `attribute --json`
+
+exit status: 1 if the gate fails; otherwise 2 if some input was bad, and 0 if not
+"""
+
+import argparse
+import json
+import shlex
+from contextlib import nullcontext
+from pathlib import Path
+
+from stepfinder.checks import Checks
+from stepfinder.cli.batches import Batches
+from stepfinder.cli.scoring import add_scoring_arguments, open_page
+from stepfinder.console import note, warn
+from stepfinder.errors import ConfigError
+from stepfinder.files import write_text
+from stepfinder.reports.attribution.train_command import data_overrides
+from stepfinder.reports.triage.junit import triage_junit
+from stepfinder.reports.triage.markdown import triage_markdown
+from stepfinder.reports.triage.summary import gate_lines
+from stepfinder.reports.triage.terminal import print_triage
+from stepfinder.triage.gate import Gate
+
+GATE_FAILED = 1
+
+# CI servers name their summary files with no suffix.
+_SUFFIXES = {"junit": (".xml", ".junit"), "markdown": (".md", ".markdown", "")}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scoring_arguments(parser)
+    add = parser.add_argument_group("triage").add_argument
+    add("--outcomes", metavar="FILE", help="CSV or JSON Lines with id and succeeded")
+    add("--labels", metavar="FILE", help="labels saved from the page; they win over findings")
+    add(
+        "--baseline",
+        action="append",
+        default=[],
+        metavar="LOGS_OR_JSON",
+        help="an earlier batch or its --json; repeat it, oldest first, for a trend",
+    )
+    add(
+        "--fail-on",
+        action="extend",
+        default=[],
+        type=lambda text: [part.strip().lower() for part in text.split(",")],
+        metavar="regression|findings|KIND,...",
+        help="exit with 1 on a rise beyond noise, on any finding, or on these kinds",
+    )
+    add("--json", action="store_true", help="print one JSON object, which --baseline accepts")
+    add("--html", type=Path, metavar="FILE", help="also write an offline page")
+    add("--junit", type=Path, metavar="FILE", help="also write JUnit XML, a test for each run")
+    add("--markdown", type=Path, metavar="FILE", help="also write a summary for a CI job")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check_report_paths(arguments)
+    known = Checks().kinds
+    skipped = set(known) - set(Checks(skip=[kind.strip() for kind in arguments.skip_check]).kinds)
+    gate = Gate(tuple(arguments.fail_on))
+    gate.check(known, skipped, has_baseline=bool(arguments.baseline))
+    batches = Batches(arguments, skipped)
+    with open_page(arguments, batches.labels) if arguments.html else nullcontext() as page:
+        triage = batches.triage(page)
+        if page is not None:
+            page.set_triage(triage)
+    failures, retrain = gate.failures(triage), _retrain_command(arguments)
+    if arguments.junit:
+        write_text(arguments.junit, triage_junit(triage, failures))
+    if arguments.markdown:
+        write_text(arguments.markdown, triage_markdown(triage, failures, retrain))
+    for warning in triage.warnings:
+        warn(warning)
+    if arguments.json:
+        extra = {"gate": failures, "retrain": retrain if triage.drift else None}
+        print(json.dumps(triage.to_dict() | extra, indent=2))
+        for line in gate_lines(failures):
+            note(line)
+    else:
+        print_triage(triage, failures, retrain)
+    return GATE_FAILED if any(failures.values()) else batches.exit_status
+
+
+def _retrain_command(arguments: argparse.Namespace) -> str:
+    data = data_overrides(arguments.logs, arguments.format, dict(arguments.column))
+    labels = f" {shlex.quote(f'data.labels={arguments.labels}')}" if arguments.labels else ""
+    return f"stepfinder train {data}{labels} output_dir=retrained"
+
+
+def _check_report_paths(arguments: argparse.Namespace) -> None:
+    """`--junit *.json` would take the first log as the report's name."""
+    for flag, suffixes in _SUFFIXES.items():
+        path = getattr(arguments, flag)
+        if path is None:
+            continue
+        if path.is_dir():
+            raise ConfigError(f"--{flag} {path} is a folder. Give a file's name.")
+        if path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
+            raise ConfigError(
+                f"--{flag} {path} would overwrite that file. Give a name ending in {suffixes[0]}."
+            )
