@@ -1,0 +1,184 @@
+import gzip
+import io
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from stepfinder import read
+from stepfinder.cli.main import main
+from tests.factories import error_of
+
+HOSTILE = "<img src=x> | [a](http://b.example) @team \x1b[2J"
+
+
+def chat(number, reply, repeats=1, tool="book_flight"):
+    messages = [{"role": "user", "content": f"Book flight HAT{number} for me."}]
+    for turn in range(repeats):
+        function = {"name": tool, "arguments": json.dumps({"flight": f"HAT{number}"})}
+        call = {"id": f"c{turn}", "type": "function", "function": function}
+        messages += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{turn}", "content": reply},
+        ]
+    return [*messages, {"role": "assistant", "content": "Is there anything else?"}]
+
+
+def write_night(folder, good=3, looping=0, wrong=0, graded=True):
+    folder.mkdir()
+    runs = [(1, 1)] * good + [(0, 5)] * looping + [(0, 1)] * wrong
+    for number, (reward, repeats) in enumerate(runs):
+        record = {"messages": chat(number, "Your request is pending.", repeats)}
+        record |= {"reward": reward} if graded else {}
+        (folder / f"{number}.json").write_text(json.dumps(record))
+    return folder
+
+
+def output(capsys, *arguments, status=0):
+    capsys.readouterr()
+    assert main(list(map(str, arguments))) == status
+    return capsys.readouterr()
+
+
+def as_json(capsys, *arguments, status=0):
+    return json.loads(output(capsys, "triage", *arguments, "--json", status=status).out)
+
+
+@pytest.fixture
+def night(tmp_path):
+    return write_night(tmp_path / "night", looping=2, wrong=1)
+
+
+def test_the_screen_says_how_many_failed_of_what_and_what_to_open(night, capsys):
+    screen = output(capsys, "triage", night).out
+    assert screen.startswith("6 runs: 3 failed (50%), 3 succeeded")
+    assert "loop: `book_flight`" in screen
+    assert "lead: " in screen
+    assert "Open first: step 3 of " in screen
+
+
+@pytest.mark.parametrize("saved_as", ["plain", "utf-16", "gzip", "stdin", "beside the logs"])
+def test_merged_lines_give_the_same_as_the_logs(night, tmp_path, capsys, monkeypatch, saved_as):
+    direct = as_json(capsys, night)
+    lines = output(capsys, "attribute", night, "--json").out
+    given = tmp_path / ("lines.gz" if saved_as == "gzip" else "lines")
+    data = lines.encode("utf-16" if saved_as == "utf-16" else "utf-8")
+    given.write_bytes(gzip.compress(data) if saved_as == "gzip" else data)
+    if saved_as == "stdin":
+        given = "-"
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
+    elif saved_as == "beside the logs":
+        given = given.rename(night / "lines.jsonl").parent
+        (night / "triage.json").write_text(json.dumps(direct))
+    assert as_json(capsys, given) == direct
+
+
+def test_a_bad_file_or_line_costs_only_itself(night, tmp_path, capsys):
+    shard = tmp_path / "shard.jsonl"
+    shard.write_text(output(capsys, "attribute", night, "--json").out[:-40])
+    assert as_json(capsys, shard, status=2)["runs"]["total"] == 5
+    (night / "bad.json").write_text('{"messages": [')
+    assert as_json(capsys, night, status=2)["runs"]["total"] == 6
+    output(capsys, "triage", night, "--fail-on", "loop", status=1)
+
+
+def test_outcomes_are_given_and_never_guessed(tmp_path, capsys):
+    night = write_night(tmp_path / "night", looping=1, graded=False)
+    assert "Left out: 3 runs with no outcome" in output(capsys, "triage", night).out
+    (tmp_path / "graded.csv").write_text("id,succeeded\n0,false\n1,true\nlost,true\n")
+    printed = output(capsys, "triage", night, "--json", "--outcomes", tmp_path / "graded.csv")
+    result = json.loads(printed.out)
+    assert result["runs"] == {"total": 4, "failed": 1, "succeeded": 1, "unknown": 2}
+    assert {run["id"] for cause in result["causes"] for run in cause["runs"]} == {"0", "3"}
+    assert "lost" in printed.err
+    (tmp_path / "graded.csv").write_text("id,succeeded\nlost,true\n")
+    assert "lost" in error_of(capsys, "triage", night, "--outcomes", tmp_path / "graded.csv")
+
+
+def test_the_gate_compares_with_logs_or_their_json(tmp_path, capsys):
+    good, bad = write_night(tmp_path / "a", 10), write_night(tmp_path / "b", 2, looping=8)
+    saved = tmp_path / "a.json"
+    saved.write_text(json.dumps(as_json(capsys, good)))
+    gate = ["--fail-on", "regression"]
+    for baseline in (good, saved):
+        result = as_json(capsys, bad, "--baseline", baseline, *gate, status=1)
+        (change,) = result["changes"]
+        assert (change["before"], change["after"], change["verdict"]) == (0, 0.8, "new")
+    screen = output(capsys, "triage", good, "--baseline", saved, "--baseline", bad, *gate).out
+    assert "Gone: loop" in screen
+    assert "Gate regression: passed" in screen
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--fail-on regression", "needs a --baseline"),
+        ("--fail-on loops", "is not known"),
+        ("--fail-on loop --skip-check loop", "could never fail"),
+        ("--baseline missing.json", "no such file"),
+        ("--baseline empty --fail-on regression", "no run of empty"),
+        ("--baseline newer.json", "Upgrade"),
+        ("--baseline uneven.json", "don't add up"),
+        ("newer.json", "Put --baseline before"),
+        ("--junit night/0.json", "would overwrite"),
+    ],
+)
+def test_refusals(night, capsys, monkeypatch, options, message):
+    monkeypatch.chdir(night.parent)
+    (night.parent / "empty").mkdir()
+    runs = {"total": 1, "failed": 2, "succeeded": 0, "unknown": 0}
+    for name, version in (("newer", 2), ("uneven", 1)):
+        saved = {"format_version": version, "runs": runs, "causes": []}
+        (night.parent / f"{name}.json").write_text(json.dumps(saved))
+    assert message in error_of(capsys, "triage", "night", *options.split())
+
+
+def test_a_gate_does_not_pass_on_nothing(tmp_path, capsys):
+    assert "nothing to triage" in error_of(capsys, "triage", tmp_path, "--fail-on", "findings")
+
+
+def test_a_skipped_check_does_not_fail_the_gate(night, tmp_path, capsys):
+    shard = tmp_path / "shard.jsonl"
+    shard.write_text(output(capsys, "attribute", night, "--json").out)
+    for given in (night, shard):
+        output(capsys, "triage", given, "--fail-on", "findings", status=1)
+        output(capsys, "triage", given, "--fail-on", "findings", "--skip-check", "loop")
+
+
+def test_reports_for_ci_keep_a_logs_text_as_text(night, tmp_path, capsys):
+    record = {"messages": chat(9, "Pending.", 5, tool=HOSTILE), "reward": 0}
+    (night / "hostile.json").write_text(json.dumps(record))
+    junit, markdown, page = (tmp_path / name for name in ("t.xml", "t.md", "t.html"))
+    files = ["--junit", junit, "--markdown", markdown, "--html", page]
+    screen = output(capsys, "triage", night, *files, "--fail-on", "loop", status=1).out
+    runs, gate = ElementTree.parse(junit).getroot()
+    assert (runs.get("tests"), runs.get("failures"), gate.get("failures")) == ("7", "4", "1")
+    summary = markdown.read_text()
+    assert "\\<img src=x\\> \\| \\[a\\]" in summary
+    assert not any(live in summary for live in ("@team", "http://", "\x1b"))
+    assert "\x1b" not in screen
+    assert "loop:book_flight" in page.read_text()
+
+
+def test_labels_give_the_accuracy_and_the_command_to_retrain(tmp_path, capsys):
+    night = write_night(tmp_path / "night", 0, looping=20)
+    entries = [
+        {"fingerprint": run.fingerprint(), "step": 0, "type": "Vague"} for run in read(night)
+    ]
+    labels = tmp_path / "labels.json"
+    labels.write_text(json.dumps({"format_version": 1, "labels": entries}))
+    screen = output(capsys, "triage", night, "--labels", labels).out
+    assert "labelled: Vague" in screen
+    assert "Model on 20 labelled runs of this batch: first suspect right in 0%" in screen
+    assert f"stepfinder train data.train={night} data.labels={labels}" in screen
+
+
+def test_it_loads_nothing_heavy(night):
+    code = (
+        "import sys; from stepfinder.cli.main import main; main(sys.argv[1:]); "
+        "sys.exit(bool({'torch', 'lightning', 'hydra', 'scipy'} & set(sys.modules)))"
+    )
+    arguments = ["triage", night, "--baseline", night]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True, capture_output=True)

@@ -1,0 +1,140 @@
+import json
+import random
+
+import pytest
+
+from stepfinder.data.labels import LabelsFile
+from stepfinder.errors import LogError
+from stepfinder.triage import TriageBuilder, triage
+from stepfinder.triage.wording import gist, slug
+from tests.triage.lines import call, finding, line, lines
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        (
+            "Error: payment amount does not add up, total price is 375, but paid 299",
+            "Error: payment amount does not add up, total price is 1,002, but paid 957",
+            "payment amount does not add up",
+        ),
+        (
+            "Error: booking HXDUBJ not found",
+            "Error: booking 4WQ150 not found",
+            "booking … not found",
+        ),
+        ("Error: user mia_li_3668 not found", "error: user a@b.org not found", "user … not found"),
+        ("No module named 'numpy'", "No module named 'a.b'", "No module named"),
+        ("cat: /a/b: No such file", "cat: notes.txt: No such file", "cat: … No such file"),
+        (
+            '{"error": {"code": 429, "message": "Rate limit reached. Retry in 2s"}}',
+            '{"status": "error", "message": "Rate limit reached. Retry in 30s"}',
+            "Rate limit reached",
+        ),
+        ("E   KeyError: 'id'", "KeyError: 7", "KeyError"),
+        ("open failed with ENOENT (try 1)", "open failed with ENOENT", "open failed with ENOENT"),
+        ("Fehler: Konto 12 gesperrt", "Fehler: Konto 9 gesperrt", "Fehler: Konto … gesperrt"),
+    ],
+)
+def test_values_do_not_split_an_error(one, other, expected):
+    assert gist(one) == expected
+    assert slug(gist(other)) == slug(expected)
+
+
+def test_findings_group_by_kind_tool_and_error():
+    runs = [line(False, finding(error=f"Error: no seats on HAT{n}")) for n in range(3)]
+    runs += lines(2, False, finding(error="Error: card declined"))
+    runs += lines(1, False, finding(tool="cancel"))
+    runs += lines(2, True, finding("loop"), finding(error="Error: no seats on HAT9"))
+    causes = triage(runs).causes
+    assert [(cause.key, cause.count, cause.in_successes) for cause in causes] == [
+        ("ignored_error:book:no-seats-on", 3, 2),
+        ("ignored_error:book:card-declined", 2, 0),
+        ("ignored_error:cancel:no-seats", 1, 0),
+    ]
+    assert causes[0].title == "ignored_error: `book`, no seats on"
+    assert (causes[0].kind, causes[0].runs[0].step) == ("ignored_error", 4)
+
+
+def test_runs_without_a_finding_become_leads():
+    runs = lines(3, calls=[call(2, "book")])
+    runs += lines(2, calls=[call(2, "book", error="Error: card 12 declined")])
+    runs += [line(agent="Worker_1 (thought)"), line(agent="worker 2")]
+    runs += lines(1, True, calls=[call(6, "book", error="Error: card 7 declined")])
+    causes = {cause.key: cause for cause in triage(runs).causes}
+    assert {key: (cause.count, cause.in_successes) for key, cause in causes.items()} == {
+        "lead:book": (3, 0),
+        "lead:book:error:card-declined": (2, 1),
+        "lead:@worker": (2, 0),
+    }
+    assert {(cause.kind, cause.basis) for cause in causes.values()} == {(None, "lead")}
+
+
+def test_passing_trials_clear_a_call_and_show_a_missing_one():
+    passed = [call(2, "update"), call(4, "refund", "right"), call(6, "notify")]
+    failed = [call(2, "update"), call(4, "refund", "wrong")]
+    runs = lines(2, calls=failed, suspects=(2, 4), task="a") + lines(
+        1, True, calls=passed, task="a"
+    )
+    runs += lines(1, calls=failed, suspects=(2, 4), task="b")
+    refund, update = triage(runs).causes
+    assert (refund.key, [run.step for run in refund.runs]) == ("lead:refund", [4, 4])
+    assert (update.key, update.count) == ("lead:update", 1)
+    assert any("never call `notify`" in note for note in refund.notes)
+
+
+def test_labels_win_over_findings(tmp_path):
+    typed, confirming, elsewhere = lines(3, False, finding(), calls=[call(6, "refund")])
+    entries = [
+        {"fingerprint": typed["fingerprint"], "step": 2, "type": "Wrong fare", "reason": "See 2"},
+        {"fingerprint": confirming["fingerprint"], "step": 4},
+        {"fingerprint": elsewhere["fingerprint"], "step": 6},
+    ]
+    (tmp_path / "labels.json").write_text(json.dumps({"format_version": 1, "labels": entries}))
+    result = triage([typed, confirming, elsewhere], labels=LabelsFile(tmp_path / "labels.json"))
+    assert {cause.key: cause.runs[0].step for cause in result.causes} == {
+        "label:wrong-fare": 2,
+        "ignored_error:book:no-seats": 4,
+        "label:at:refund": 6,
+    }
+    assert result.to_dict()["accuracy"] == {"labelled": 3, "first": 1, "top_three": 1}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_each_run_that_needs_a_cause_has_one_whatever_the_order(seed):
+    chance = random.Random(seed)
+    runs = [
+        line(
+            chance.choice([True, False, None]),
+            *[finding(chance.choice(["loop", "tool_fault"])) for _ in range(chance.randrange(3))],
+            calls=[call(step, chance.choice("ab"), chance.choice("xy")) for step in (2, 4)],
+            suspects=chance.sample([2, 4, 7], 3),
+            task=chance.choice("abcdef"),
+        )
+        for _ in range(40)
+    ]
+    result = triage(runs)
+    expected = [
+        run["id"]
+        for run in runs
+        if run["succeeded"] is False or (run["succeeded"] is None and run["findings"])
+    ]
+    assert sorted(run.id for cause in result.causes for run in cause.runs) == sorted(expected)
+    chance.shuffle(runs)
+
+    def content(result):
+        return [(c.key, c.title, c.notes, set(c.runs), c.in_successes) for c in result.causes]
+
+    assert content(triage(runs)) == content(result)
+
+
+def test_shards_may_repeat_an_id_or_overlap():
+    first, second = line(id="1"), line(id="1")
+    (cause,) = triage([first, second, first]).causes
+    assert [run.id for run in cause.runs] == ["1", "1~2"]
+
+
+@pytest.mark.parametrize("bad", [[], {"id": "old"}, line(candidates=[]), line("no")])
+def test_a_line_that_is_not_whole_is_refused(bad):
+    with pytest.raises(LogError, match="Attribute the logs again"):
+        TriageBuilder().add(bad)
