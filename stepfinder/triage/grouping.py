@@ -1,16 +1,17 @@
 """From the records of a batch to its causes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from stepfinder.triage.patterns import Pattern, basis, family
 from stepfinder.triage.record import RunRecord, Suspect
 from stepfinder.triage.result import Cause, CauseRun
+from stepfinder.triage.trials import PassingTrials
 from stepfinder.triage.wording import counted
 
 # A note must hold for this many of a cause's runs, and for this share of them.
-_NOTE_RUNS, _NOTE_SHARE = 2, 0.25
+_NOTE_RUNS, _NOTE_SHARE = 3, 0.25
 _BASES = ("label", "finding", "lead")
 
 
@@ -35,10 +36,10 @@ class Grouping:
             for run in successes
             for key in {one.key for one in (*_patterns(run, run.suspects[0]), *run.errors)}
         )
-        self._passing: dict[str | None, _PassingTrials] = {}
+        self._passing: dict[str | None, PassingTrials] = {}
         for run in successes:
             if run.task is not None:
-                self._passing.setdefault(run.task, _PassingTrials(run)).add(run)
+                self._passing.setdefault(run.task, PassingTrials(run)).add(run)
         self._members = [
             _Member(run, suspect, patterns)
             for run in runs
@@ -69,55 +70,43 @@ class Grouping:
         return next(left, run.suspects[0])
 
     def _cause(self, key: str, title: str, members: list[_Member]) -> Cause:
-        def clearest_first(member: _Member) -> tuple[bool, float]:
+        notes = list(self._notes(key, members))
+        typical = notes[0][1] if notes else set()
+
+        def clearest_first(member: _Member) -> tuple[bool, bool, float]:
             agrees = member.suspect.step == member.patterns[0].step
-            return member.run.succeeded is None, -member.suspect.probability * agrees
+            run = member.run
+            return (
+                run.id not in typical,
+                run.succeeded is None,
+                -member.suspect.probability * agrees,
+            )
 
         runs = tuple(member.entry() for member in sorted(members, key=clearest_first))
         kind = family(key) if basis(key) == "finding" else None
-        notes = tuple(self._notes(key, members))
-        return Cause(key, title, kind, basis(key), runs, self._in_successes[key], notes)
+        texts = tuple(text for text, _ in notes)
+        return Cause(key, title, kind, basis(key), runs, self._in_successes[key], texts)
 
-    def _notes(self, key: str, members: list[_Member]) -> Iterator[str]:
-        least = max(_NOTE_RUNS, _NOTE_SHARE * len(members))
+    def _notes(self, key: str, members: list[_Member]) -> Iterator[tuple[str, set[str]]]:
+        """What else many of the runs share, the most telling first, with those runs' ids."""
         if basis(key) == "lead":
             tried = [(m, self._passing[m.run.task]) for m in members if m.run.task in self._passing]
-            differences = Counter(text for m, passing in tried for text in passing.differences(m))
-            for text, count in _commonest(differences, max(_NOTE_RUNS, _NOTE_SHARE * len(tried))):
-                yield f"Of {counted(len(tried), 'run')} with a passing trial, {count:,} {text}."
-            errors = {one.key: one.title for m in members for one in m.run.errors if one.key != key}
-            met = Counter(one.key for m in members for one in m.run.errors if one.key != key)
-            for error, count in _commonest(met, least):
-                also = f", as did {self._in_successes[error]:,} successful" * bool(self._successes)
-                yield f"{count:,} met an error{also}: {errors[error].partition(': ')[2]}."
+            odd = {m.run.id: passing.odd_calls(m.suspect) for m, passing in tried}
+            missing = {m.run.id: passing.missing_calls(m.run) for m, passing in tried}
+            shared = [*_commonest(odd), *_commonest(missing)]
+            for text, ids in sorted(shared, key=lambda item: -len(item[1])):
+                among = f"Of {counted(len(tried), 'run')} with a passing trial of their task"
+                yield f"{among}, {len(ids):,} {text}.", ids
+        errors = {m.run.id: [one.key for one in m.run.errors if one.key != key] for m in members}
+        for error, ids in _commonest(errors) if basis(key) == "lead" else ():
+            also = self._in_successes[error]
+            if len(ids) / len(members) > 2 * also / max(self._successes, 1):
+                title = min(one.title for m in members for one in m.run.errors if one.key == error)
+                others = f" ({also:,} successful runs too)" * bool(also)
+                yield f"In {len(ids):,} of them{others}, {title.partition(': ')[2]}.", ids
         tasks = {member.run.task for member in members}
         if None not in tasks and 2 * len(tasks) <= len(members):
-            yield f"These are trials of only {counted(len(tasks), 'task')}."
-
-
-class _PassingTrials:
-    """What the successful runs of one task did."""
-
-    def __init__(self, first: RunRecord) -> None:
-        self._always = first.tools
-        self._ever: set[str] = set()
-        self._calls: set[str] = set()
-
-    def add(self, run: RunRecord) -> None:
-        self._always &= run.tools
-        self._ever |= run.tools
-        self._calls |= run.calls
-
-    def made(self, suspect: Suspect) -> bool:
-        return bool(suspect.calls) and suspect.calls <= self._calls
-
-    def differences(self, member: _Member) -> Iterator[str]:
-        for tool in self._always - member.run.tools:
-            yield f"never call `{tool}`, which every passing trial does"
-        if member.suspect.calls and member.suspect.tool not in self._ever:
-            yield "call it where no passing trial does"
-        elif member.suspect.calls and not self.made(member.suspect):
-            yield "give it other arguments than any passing trial"
+            yield f"These are trials of only {counted(len(tasks), 'task')}.", set()
 
 
 def _patterns(run: RunRecord, suspect: Suspect) -> tuple[Pattern, ...]:
@@ -126,6 +115,13 @@ def _patterns(run: RunRecord, suspect: Suspect) -> tuple[Pattern, ...]:
     return tuple(one for one in (run.label, *run.findings, lead) if one)
 
 
-def _commonest(counts: Counter[str], least: float) -> list[tuple[str, int]]:
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    return [item for item in ranked[:1] if item[1] >= least]
+def _commonest(facts: Mapping[str, Sequence[str]]) -> list[tuple[str, set[str]]]:
+    """Given each run's facts, the one that most runs share and their ids, if enough do."""
+    runs: dict[str, set[str]] = defaultdict(set)
+    for name, own in facts.items():
+        for fact in own:
+            runs[fact].add(name)
+    ranked = sorted(runs.items(), key=lambda item: (-len(item[1]), item[0]))
+    return [
+        item for item in ranked[:1] if len(item[1]) >= max(_NOTE_RUNS, _NOTE_SHARE * len(facts))
+    ]

@@ -23,6 +23,8 @@ class Suspect:
     tool: str | None
     calls: frozenset[str]
     """A digest of each call that the step makes or answers, arguments included."""
+    changes: bool
+    """Whether one of them changes something."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,8 @@ def _suspect(candidate: Line, calls: list[Line]) -> Suspect:
     else:
         lead = patterns.of_suspect(tool, candidate["agent"], step, str(candidate["excerpt"]))
     digests = frozenset(call["digest"] for call in own)
-    return Suspect(lead, step, float(candidate["probability"]), tool, digests)
+    changes = any(call["changes"] for call in own)
+    return Suspect(lead, step, float(candidate["probability"]), tool, digests, changes)
 
 
 def _labelled(label: Label, findings: list[Pattern], calls: list[Line]) -> Pattern:

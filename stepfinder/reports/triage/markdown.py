@@ -30,11 +30,8 @@ def _cells(cause: Cause, triage: Triage) -> dict[str, str]:
     run = cause.runs[0]
     title = _text(cause.title)
     title = f"**{title}**" if cause is triage.open_first else title
-    return {
-        "Runs": f"{cause.count:,}",
+    return {name: _text(cell) for name, cell in summary.figures(cause, triage).items()} | {
         "Cause": "<br>".join([title, *map(_text, cause.notes)]),
-        "In successes": summary.in_successes(cause, triage),
-        **({"Trend": _text(summary.trend(cause))} if triage.baselines else {}),
         "Open": f"{_text(run.id)}, step {run.step}<br>{_text(run.quote)}",
     }
 

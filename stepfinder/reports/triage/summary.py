@@ -52,13 +52,16 @@ def has_changed(cause: Cause) -> bool:
     return cause.verdict not in (None, "same")
 
 
-def in_successes(cause: Cause, triage: Triage) -> str:
-    return f"{cause.in_successes:,} of {triage.runs.succeeded:,}" if triage.runs.succeeded else "-"
-
-
-def trend(cause: Cause) -> str:
-    shares = " ".join(map(percent, cause.trend[-_TREND_BATCHES:]))
-    return f"{shares} {cause.verdict}" if has_changed(cause) else shares
+def figures(cause: Cause, triage: Triage) -> dict[str, str]:
+    """A cause's cells, by their column's header."""
+    grouped = sum(one.count for one in triage.causes)
+    cells = {"Runs": f"{cause.count:,}", "Share": percent(cause.count / grouped)}
+    if triage.runs.succeeded:
+        cells["In successes"] = percent(cause.in_successes / triage.runs.succeeded)
+    if triage.baselines:
+        shares = " ".join(f"{percent(share):>3}" for share in cause.trend[-_TREND_BATCHES:])
+        cells["Trend"] = f"{cause.verdict} {shares}" if has_changed(cause) else shares
+    return cells
 
 
 def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[str]:

@@ -36,21 +36,18 @@ def print_triage(triage: Triage, failures: summary.GateFailures, retrain: str) -
 
 
 def _print_causes(out: Writer, triage: Triage, causes: list[Cause]) -> None:
-    columns = {"Runs": [f"{cause.count:,}" for cause in causes]}
-    if triage.runs.succeeded:
-        columns["In successes"] = [summary.in_successes(cause, triage) for cause in causes]
-    if triage.baselines:
-        columns["Trend"] = list(map(summary.trend, causes))
-    widths = [max(map(len, [header, *cells])) for header, cells in columns.items()]
+    figures = [summary.figures(cause, triage) for cause in causes]
+    table = [list(figures[0]), *(list(cells.values()) for cells in figures)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     headers, *rows = (
         "".join(f"{cell:>{width}}  " for cell, width in zip(row, widths, strict=True))
-        for row in [list(columns), *zip(*columns.values(), strict=True)]
+        for row in table
     )
     out.line(Text(f"{headers}Cause", "dim"))
     indent = " " * (widths[0] + 4)
     for cause, row in zip(causes, rows, strict=True):
         style = "" if cause.basis == "lead" else "bold"
-        title = out.text(cause.title, style, width=max(out.width - len(row), 40))
+        title = out.text(cause.title, style)
         out.line(Text(row, _STYLES.get(cause.verdict or "", "")), title)
         run = cause.runs[0]
         example = f"{run.id} step {run.step}" + (f": {run.quote}" if run.quote else "")
