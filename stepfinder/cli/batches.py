@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stepfinder.attribution.result import Attribution
 from stepfinder.cli.main import BAD_INPUT
@@ -15,12 +16,14 @@ from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.formats.records import within
 from stepfinder.formats.sources import STDIN, Source, list_sources
-from stepfinder.reports.attribution.page import AttributionPage
 from stepfinder.trajectory import Trajectory
 from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
 from stepfinder.triage.outcomes import names_of
 from stepfinder.triage.saved import holds, read_batch, read_records
 from stepfinder.triage.wording import counted
+
+if TYPE_CHECKING:
+    from stepfinder.reports.attribution.page import AttributionPage
 
 _NAMED = 5
 
@@ -57,7 +60,7 @@ class Batches:
         self._outcomes_given = len(self._outcomes)
         self.exit_status = 0
 
-    def triage(self, page: AttributionPage | None) -> Triage:
+    def triage(self, page: "AttributionPage | None") -> Triage:
         inputs = _Inputs(self._arguments.logs)
         if named := next((one for one in inputs.triages if not one.in_folder), None):
             raise LogError(
@@ -77,7 +80,7 @@ class Batches:
         self._report_unused_outcomes()
         return result
 
-    def _read(self, name: str, inputs: _Inputs, page: AttributionPage | None) -> TriageBuilder:
+    def _read(self, name: str, inputs: _Inputs, page: "AttributionPage | None") -> TriageBuilder:
         builder = TriageBuilder(
             name, outcomes=self._outcomes, labels=self.labels, skipped=self._skipped
         )
@@ -110,7 +113,7 @@ class Batches:
         self.exit_status = self.exit_status or results.exit_status
 
     def _add_lines(
-        self, source: Source, builder: TriageBuilder, page: AttributionPage | None
+        self, source: Source, builder: TriageBuilder, page: "AttributionPage | None"
     ) -> None:
         with progress(f"Reading {source.name}", None) as advance:
             for record in read_records(source):
