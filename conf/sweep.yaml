@@ -1,6 +1,7 @@
 # Run a study: a cross-validation for each setting, all on the same splits, and one report.
 #
 #   stepfinder sweep sweep=ablation data=who_and_when_alg logger=wandb
+#   stepfinder sweep sweep=paper data=who_and_when_alg,who_and_when_hc
 #   stepfinder sweep sweep=tune data.train=PATH sweep.trials=50
 #   stepfinder sweep model.dropout=0,0.25,0.5     a study from the command line
 #   stepfinder sweep sweep=my_study.yaml          or from your own file
@@ -31,6 +32,8 @@ sweep:
   name: custom
   description: ""
   space: {}  # KEY: a list of values, or a Hydra sweep such as interval(0, 1)
+  studies: []  # or several studies with one report, where data=A,B runs each on both
+  names: {}  # what that report calls a subset, a study, a key or a value
   sampler: grid  # or tpe, random
   objective: step_accuracy
   # A search picks a winner on validation scores, and tests it on logs that it never saw.

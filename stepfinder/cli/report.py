@@ -2,6 +2,7 @@
 
   stepfinder report outputs/paper outputs/hybrid outputs/judge --html report.html
   stepfinder report outputs/grid --reference outputs/grid/2 --export figures
+  stepfinder report outputs/paper outputs/hybrid --by length --by agent
   stepfinder report outputs/ablation
 
 Given one sweep and no option, it rewrites the report files in the sweep's folder.
@@ -12,8 +13,9 @@ from pathlib import Path
 
 from stepfinder.console import note
 from stepfinder.errors import ConfigError
+from stepfinder.evaluation.breakdown import BREAKDOWNS
 from stepfinder.evaluation.metrics import METRIC_TITLES
-from stepfinder.evaluation.sweep_folder import is_sweep_folder
+from stepfinder.evaluation.sweep_folder import is_suite_folder, is_sweep_folder
 from stepfinder.reports.comparison import (
     compare_runs,
     print_report,
@@ -45,6 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"what the paired differences measure: {', '.join(METRIC_TITLES)} "
         "(default: step_accuracy, or the sweep's objective)",
     )
+    parser.add_argument(
+        "--by",
+        action="append",
+        choices=BREAKDOWNS,
+        default=[],
+        help="add rows for groups of test logs, and precision and recall for agents; repeatable",
+    )
     parser.add_argument("--html", type=Path, metavar="FILE", help="write a self-contained page")
     parser.add_argument(
         "--export",
@@ -57,10 +66,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     folders: list[Path] = arguments.folders
     page, exports = arguments.html, arguments.export
-    choices = {"reference": arguments.reference, "metric": arguments.metric}
+    choices = {"reference": arguments.reference, "metric": arguments.metric, "by": arguments.by}
     if page and page.exists() and page.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"--html would replace {page}. Give a file name that ends in .html.")
-    if len(folders) > 1 or not is_sweep_folder(folders[0]):
+    if len(folders) > 1 or not (is_sweep_folder(folders[0]) or is_suite_folder(folders[0])):
         report = compare_runs(folders, **choices)
     elif page or exports or any(choices.values()):
         report = sweep_report(folders[0], **choices)

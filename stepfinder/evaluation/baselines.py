@@ -51,9 +51,19 @@ class LabelCounts:
 
 def chance(log: Trajectory) -> dict[str, float]:
     """The expected outcome of ranking the steps at random."""
-    label, length = log.require_label(), len(log)
-    turns = sum(agent_key(step.agent) == agent_key(label.agent) for step in log.steps)
-    distances = np.abs(np.arange(length) - label.step)
+    label = log.require_label()
+    return _chance([step.agent for step in log.steps], label.step, label.agent)
+
+
+def chance_of(prediction: Prediction) -> dict[str, float]:
+    """`chance` for the prediction's log."""
+    return _chance(prediction.speakers, prediction.label_step, prediction.label_agent)
+
+
+def _chance(speakers: Sequence[str], step: int, agent: str) -> dict[str, float]:
+    length = len(speakers)
+    turns = sum(agent_key(speaker) == agent_key(agent) for speaker in speakers)
+    distances = np.abs(np.arange(length) - step)
     return {
         "step_accuracy": 1 / length,
         "agent_accuracy": turns / length,

@@ -59,9 +59,11 @@ class RunResult:
     ) -> "RunResult":
         tested = {one.id: f"{one.fingerprint} {one.label_step}" for one in predictions}
         caveats = [TEST_SELECTION_WARNING] if protocol.get("selection") == "test" else []
-        tasks = tasks_of(predictions) | baselines.tasks()
-        predictions = [replace(one, task=tasks[one.id]) for one in predictions]
-        counts = {"test_logs": len(tested), "test_tasks": len(set(tasks.values()))}
+        tasks = baselines.tasks()
+        predictions = [replace(one, task=tasks.get(one.id, one.task)) for one in predictions]
+        counts = {"test_logs": len(tested)}
+        if all(one.task for one in predictions):
+            counts["test_tasks"] = len({one.task for one in predictions})
         return cls(
             name=name,
             predictions=predictions,

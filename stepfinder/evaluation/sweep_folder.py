@@ -1,7 +1,11 @@
-"""A sweep's record, `sweep.json`: with the trials' run folders, all that its report needs."""
+"""A sweep's record, `sweep.json`: with the trials' run folders, all that its report needs.
+
+A sweep of several studies has `suite.json`, which lists their folders.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +16,7 @@ from stepfinder.files import write_json
 
 FORMAT_VERSION = 1
 SWEEP_FILE = "sweep.json"
+SUITE_FILE = "suite.json"
 
 
 class SweepKind(StrEnum):
@@ -79,24 +84,60 @@ class SweepRecord:
 
     @classmethod
     def load(cls, folder: Path) -> "SweepRecord":
-        path = folder / SWEEP_FILE
-        if not path.is_file():
-            raise LogError(
-                f"{folder} is not a sweep: it has no {SWEEP_FILE}. Give the output_dir of a sweep."
-            )
-        try:
-            stored = json.loads(path.read_bytes())
-            refuse_newer_format(path, stored.pop("format_version"), FORMAT_VERSION)
+        with _reading(folder / SWEEP_FILE) as stored:
             stored["kind"] = SweepKind(stored["kind"])
             stored["trials"] = [
                 Trial(**trial | {"state": TrialState(trial["state"])}) for trial in stored["trials"]
             ]
             stored["winner"] = stored["winner"] and Winner(**stored["winner"])
             return cls(**stored)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise LogError(
-                f"{path} is damaged ({error!r}). Run the sweep's command again to rewrite it."
-            ) from error
+
+
+@dataclass(frozen=True)
+class SuitePart:
+    study: str
+    subset: str
+    folder: str
+    """An ordinary sweep's folder, relative to the suite's."""
+    trials: int
+
+
+@dataclass(frozen=True)
+class SuiteRecord:
+    name: str
+    parts: Sequence[SuitePart]
+    names: Mapping[str, str]
+    """What the report calls a subset, a study, a swept key or a value."""
+    description: str
+    command: str
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / SUITE_FILE, {"format_version": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def load(cls, folder: Path) -> "SuiteRecord":
+        with _reading(folder / SUITE_FILE) as stored:
+            return cls(**stored | {"parts": [SuitePart(**part) for part in stored["parts"]]})
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    if not path.is_file():
+        raise LogError(
+            f"{path.parent} is not a sweep: it has no {path.name}. Give the output_dir of a sweep."
+        )
+    try:
+        stored = json.loads(path.read_bytes())
+        refuse_newer_format(path, stored.pop("format_version"), FORMAT_VERSION)
+        yield stored
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise LogError(
+            f"{path} is damaged ({error!r}). Run the sweep's command again to rewrite it."
+        ) from error
+
+
+def is_suite_folder(folder: Path) -> bool:
+    return (folder / SUITE_FILE).is_file()
 
 
 def is_sweep_folder(folder: Path) -> bool:

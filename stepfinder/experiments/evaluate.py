@@ -1,25 +1,32 @@
-"""`stepfinder evaluate`: test a saved model."""
+"""`stepfinder evaluate`: test a saved model, or score another method's predictions."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from stepfinder.attribution.saved_model import load_model
+from stepfinder.errors import ConfigError
+from stepfinder.evaluation.answers_file import read_answers
 from stepfinder.evaluation.baselines import Baselines
-from stepfinder.evaluation.run_folder import RunResult
+from stepfinder.evaluation.other_method import OtherMethod
+from stepfinder.evaluation.run_folder import PREDICTIONS_FILE, RunResult
 from stepfinder.experiments.config import JobConfig
 from stepfinder.experiments.dashboard import LoggerConfig, open_dashboard
 from stepfinder.experiments.logs import logs_to_test
 from stepfinder.experiments.output import publish
 from stepfinder.experiments.testing import (
     confidence,
-    grouping_warning,
+    data_warnings,
+    parameter_count,
     predict,
     refuse_seen,
     seen_logs,
-    simulation_warning,
 )
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import extract_features
+from stepfinder.trajectory import Trajectory
 
 
 @dataclass
@@ -27,13 +34,62 @@ class Config(JobConfig):
     logger: LoggerConfig = field(default_factory=LoggerConfig)
     checkpoint: str = "bundled"
     skip_seen: bool = False
+    predictions: str | None = None
+    name: str | None = None
+    first_step: int | None = None
+    allow_missing: bool = False
+    skip_unknown: bool = False
+
+    def problems(self) -> Iterator[str]:
+        if self.first_step not in (None, 0, 1):
+            yield f"first_step={self.first_step} must be 0 or 1"
+        if self.predictions is not None and (self.checkpoint != "bundled" or self.skip_seen):
+            yield "checkpoint and skip_seen have no use with predictions, which are scored instead"
+        if self.predictions is None and (
+            self.first_step is not None or self.allow_missing or self.skip_unknown
+        ):
+            yield "first_step, allow_missing and skip_unknown need predictions=FILE"
 
 
 def run(config: Config) -> RunResult:
-    model = load_model(config.checkpoint)
     logs = logs_to_test(config.data)
+    if config.predictions is None:
+        result = _test_model(config, logs)
+    else:
+        result = _score_file(config, Path(config.predictions).expanduser(), logs)
+    with open_dashboard(config) as dashboard:
+        publish(result, logs, config.folder, dashboard)
+    return result
+
+
+def _score_file(config: Config, path: Path, logs: list[Trajectory]) -> RunResult:
+    if path.resolve() == (config.folder / PREDICTIONS_FILE).resolve():
+        raise ConfigError(f"The results would replace {path}. Give another output_dir.")
+    method = OtherMethod(logs, config.first_step, config.allow_missing, config.skip_unknown)
+    predictions = method.predictions(read_answers(path))
+    return RunResult.of(
+        config.name or path.stem,
+        predictions,
+        Baselines().add(logs),
+        protocol={
+            "command": "evaluate",
+            "predictions": str(path),
+            "seeds": sorted({one.seed for one in predictions}),
+        },
+        data=_describe(config, logs),
+        warnings=[*method.warnings, *data_warnings(config.data, logs)],
+    )
+
+
+def _describe(config: Config, logs: list[Trajectory]) -> dict[str, Any]:
+    sources = config.data.sources("test") or config.data.sources("train")
+    return {"test": sources, "steps": sum(map(len, logs))}
+
+
+def _test_model(config: Config, logs: list[Trajectory]) -> RunResult:
+    model = load_model(config.checkpoint)
     seen = seen_logs(model, logs)
-    warnings = simulation_warning(logs) + grouping_warning(logs)
+    warnings = data_warnings(config.data, logs)
     if len(seen) == len(logs):
         refuse_seen(config.checkpoint, seen, len(logs), "Give other logs, or use crossval.")
     elif not config.skip_seen:
@@ -51,8 +107,9 @@ def run(config: Config) -> RunResult:
     features = extract_features(logs, embedder, signals=model.linear is not None)
     seed = model.provenance.notes["seed"]
     predictions = predict(model, features, seed=seed)
-    result = RunResult.of(
-        model.name,
+    seconds = time.perf_counter() - began
+    return RunResult.of(
+        config.name or model.name,
         predictions,
         Baselines().add(logs, model.provenance.label_counts, seed=seed),
         protocol={
@@ -62,8 +119,7 @@ def run(config: Config) -> RunResult:
             "training": model.provenance.notes,
         },
         data={
-            "test": config.data.sources("test") or config.data.sources("train"),
-            "steps": sum(map(len, logs)),
+            **_describe(config, logs),
             "truncated_steps": sum(
                 one.embedded.truncated_steps for one in features if one.embedded
             ),
@@ -72,10 +128,8 @@ def run(config: Config) -> RunResult:
         details={
             "confidence": confidence(predictions),
             "texts_encoded": embedder.texts_encoded if embedder else 0,
-            "timing": {"seconds_per_log": (time.perf_counter() - began) / len(logs)},
+            "timing": {"seconds_per_log": seconds / len(logs)},
+            "parameters": parameter_count(model),
         },
         warnings=warnings,
     )
-    with open_dashboard(config) as dashboard:
-        publish(result, logs, config.folder, dashboard)
-    return result

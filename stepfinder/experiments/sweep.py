@@ -8,6 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 from optuna import TrialPruned
@@ -15,13 +16,14 @@ from optuna.exceptions import StorageInternalError
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from stepfinder.errors import ConfigError, MissingExtraError, StepFinderError
+from stepfinder.errors import ConfigError, LogError, MissingExtraError, StepFinderError
 from stepfinder.evaluation.metrics import outcome
 from stepfinder.evaluation.run_folder import METRICS_FILE, RunResult
 from stepfinder.experiments.checkpoints import SplitResult
-from stepfinder.experiments.logs import labelled_logs
+from stepfinder.experiments.logs import LabelledLogs, labelled_logs
 from stepfinder.experiments.session import AfterSplit, Split, open_session
 from stepfinder.experiments.sweeps.division import Division, fingerprints
+from stepfinder.experiments.sweeps.identity import trial_digest
 from stepfinder.experiments.sweeps.settings import WINNER, Config
 from stepfinder.experiments.sweeps.storage import FileLocks, holding, open_storage
 from stepfinder.experiments.sweeps.study import Study
@@ -61,12 +63,18 @@ class _TrialJob:
         self._began = time.perf_counter()
         self._trial = study.live(config.job.trial)
         self._reported = set(study.trials[self._trial.number].intermediate_values)
+        self._shared: Path | None = None
         self._scores: list[float] = []
         self._split_seconds: list[float] = []
 
     def run(self) -> None:
         config = self._config
-        division = _divide(config, self._study)
+        logs = _unchanged_logs(config, self._study)
+        if config.job.shared is not None:
+            self._shared = Path(config.job.shared, trial_digest(config, fingerprints(logs)))
+            if self._reuse(self._shared):
+                return
+        division = Division.of(logs, config)
         cross_validates = config.sweep.is_search or not division.test
         self._splits = (division.folds if cross_validates else division.against_test)(config)
         for stale in (METRICS_FILE, ERROR_FILE):
@@ -86,6 +94,17 @@ class _TrialJob:
             self._trial.set_user_attr("error", f"{kind}{error}")
             self._finish(TrialState.FAIL)
 
+    def _reuse(self, shared: Path) -> bool:
+        """Take the result of another study's trial with the same settings, if there is one."""
+        try:
+            result = RunResult.load(shared)
+        except (LogError, OSError):
+            return False
+        protocol = {**result.protocol, "study": self._config.job.study}
+        replace(result, protocol=protocol).save(self._config.folder)
+        self._finish(TrialState.COMPLETE, result.metrics[self._config.sweep.objective].value)
+        return True
+
     def _after_split(self, _split: Split, result: SplitResult) -> None:
         step = len(self._split_seconds)
         self._split_seconds.append(result.training_seconds + result.testing_seconds)
@@ -98,6 +117,8 @@ class _TrialJob:
             raise TrialPruned
 
     def _complete(self, result: RunResult) -> None:
+        if self._shared is not None:
+            result.save(self._shared)
         self._finish(TrialState.COMPLETE, result.metrics[self._config.sweep.objective].value)
 
     def _finish(self, state: TrialState, value: float | None = None) -> None:
@@ -112,20 +133,20 @@ def _test_winner(config: Config, study: Study) -> None:
     winner = {"trial": config.job.trial, "folder": str(config.folder)}
     if study.optuna.user_attrs.get(WINNER) == winner and (config.folder / METRICS_FILE).exists():
         return
-    division = _divide(config, study)
+    division = Division.of(_unchanged_logs(config, study), config)
     first, *others = division.against_test(config)
     splits = [replace(first, model_dir=config.folder / "model"), *others]
     _evaluate(config, division, splits, lambda _: study.optuna.set_user_attr(WINNER, winner))
 
 
-def _divide(config: Config, study: Study) -> Division:
+def _unchanged_logs(config: Config, study: Study) -> LabelledLogs:
     logs = labelled_logs(config.data)
     if fingerprints(logs) not in study.optuna.user_attrs["logs"]:
         raise ConfigError(
             "The logs have changed since the sweep began. Put them back and run the same command "
             "to finish this study, or run it as they are now to start another."
         )
-    return Division.of(logs, config)
+    return logs
 
 
 def _evaluate(

@@ -1,6 +1,7 @@
 """The tables that the experiment commands print."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rich import box
 from rich.table import Table
@@ -24,8 +25,11 @@ def print_results(result: RunResult) -> None:
     console = rich_console()
     if result.metrics:
         logs = result.data["test_logs"]
-        console.print(f"Percent on {logs:,} test logs, with 95% intervals over logs")
+        console.print(f"Percent on {logs:,} test logs, with 95% intervals over {result.resampled}")
         console.print(_table(result))
+    # `transfer` has a table of its own for this.
+    if "by_corpus" in result.details and result.protocol.get("command") != "transfer":
+        console.print("", _corpus_table(result.details["by_corpus"]))
     if confidence := result.details.get("confidence"):
         console.print(_describe_confidence(confidence), soft_wrap=True)
     _print_notes(result.warnings)
@@ -59,7 +63,7 @@ def print_curve(points: Mapping[int, RunResult]) -> None:
             row.append(format_estimate(result.metrics[metric]))
             row.append(format_estimate(result.lead_over_position_prior[metric], signed=True))
         table.add_row(*row)
-    rich_console().print("Percent, with 95% intervals over logs", table)
+    rich_console().print("Percent, with 95% intervals over tasks", table)
     _print_notes(warning for result in points.values() for warning in result.warnings)
 
 
@@ -93,12 +97,33 @@ def _table(result: RunResult) -> Table:
     return table
 
 
+def _corpus_table(by_corpus: Mapping[str, Any]) -> Table:
+    metrics = ("step_accuracy", "agent_accuracy", "acc_at_3")
+    first = next(iter(by_corpus.values()))["baselines"]
+    baselines = [name for name in first if "step_accuracy" in first[name]]
+    step, *others = (METRIC_TITLES[metric] for metric in metrics)
+    table = _plain_table(
+        "Corpus", "Logs", step, *map(BASELINE_TITLES.__getitem__, baselines), *others
+    )
+    table.columns[0].overflow = "fold"
+    for corpus, own in by_corpus.items():
+        step, *others = (format_estimate(Estimate(**own["metrics"][name])) for name in metrics)
+        floors = (f"{100 * own['baselines'][b]['step_accuracy']['value']:.1f}" for b in baselines)
+        table.add_row(printable(corpus), f"{own['test_logs']:,}", step, *floors, *others)
+    return table
+
+
 def _describe_confidence(confidence: dict[str, float]) -> str:
-    sentence = f"{confidence['unfamiliar_rate']:.0%} of the logs were flagged as unfamiliar."
+    rate = confidence["unfamiliar_rate"]
+    if rate == 1:
+        return "Every log was flagged as unfamiliar, so no coverage is claimed."
+    # Rounding must not turn nearly all into all, or a few into none.
+    share = "Over 99%" if rate > 0.99 else "Under 1%" if rate < 0.01 else f"{rate:.0%}"
+    sentence = f"{share if rate else 'None'} of the logs were flagged as unfamiliar."
     if "coverage" in confidence:
         sentence += (
-            f" On the others, the {confidence['stated_coverage']:.0%} candidate set held the root "
-            f"cause in {confidence['coverage']:.1%}, with {confidence['set_size']:.1f} steps on "
-            "average."
+            f" The {confidence['stated_coverage']:.0%} candidate set held the root cause in "
+            f"{confidence['coverage']:.1%} of the {confidence['sets']:,} predictions that had one, "
+            f"with {confidence['set_size']:.1f} steps on average."
         )
     return sentence

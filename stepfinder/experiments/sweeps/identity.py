@@ -120,6 +120,12 @@ class _Logs:
         return facts | {"the starting model": self._starts[config.checkpoint]}
 
 
+def trial_digest(config: Config, logs: Mapping[str, str]) -> str:
+    """The same for trials of any studies that must give the same result."""
+    facts = [__version__, _without_locations(recipe(config)), logs, config.seeds, config.folds]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _compare_with_reference(
     point: Point, facts: Mapping[str, Any], reference: Mapping[str, Any]
 ) -> None:

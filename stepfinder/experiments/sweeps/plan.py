@@ -1,7 +1,7 @@
 """From a command line to a study: its space, and each trial's overrides, config and command."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -33,7 +33,7 @@ _NOT_FOR_A_SINGLE_TRIAL = (
 
 class Plan:
     def __init__(self, loader: ConfigLoader, master: DictConfig, arguments: Sequence[str]) -> None:
-        self._loader, self._master, self._arguments = loader, master, arguments
+        self._loader, self.master, self._arguments = loader, master, arguments
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         overrides = OverridesParser.create().parse_overrides(list(arguments))
         self.config = parse_config(master, Config)
@@ -57,7 +57,7 @@ class Plan:
     @cached_property
     def reference(self) -> Point:
         """What the config would be without the sweep, as far as the space allows."""
-        unswept = {**flatten(asdict(self.config)), **self._master.hydra.runtime.choices}
+        unswept = {**flatten(asdict(self.config)), **self.master.hydra.runtime.choices}
         return {
             key: unswept[key] if key in unswept and unswept[key] in one else one.values[0]
             for key, one in self.space.items()
@@ -84,7 +84,7 @@ class Plan:
         return parse_config(composed, Config)
 
     def sweep_command(self) -> str:
-        return self._command("sweep", [*self._arguments, *self._master.hydra.overrides.hydra])
+        return self._command("sweep", [*self._arguments, *self.master.hydra.overrides.hydra])
 
     def trial_command(self, point: Point) -> str:
         if self.settings.is_search:
@@ -105,16 +105,16 @@ class Plan:
     @cached_property
     def _study_sets_values(self) -> bool:
         """A built-in study only lists a space. A user's may set anything."""
-        sources = self._master.hydra.runtime.config_sources
+        sources = self.master.hydra.runtime.config_sources
         searches_elsewhere = any("command-line" in one.provider for one in sources)
-        study = self._master.hydra.runtime.choices[GROUP]
+        study = self.master.hydra.runtime.choices[GROUP]
         return searches_elsewhere or study not in (None, *shipped_studies())
 
     def _recipe_overrides(self, point: Point) -> list[str]:
         """The overrides that give `crossval` or `train` this trial's recipe."""
         if not self._study_sets_values:
             given = [one for one in self.overrides(point) if _section(one) in (*RECIPE, *_GROUPS)]
-            model = [f"model={self._master.hydra.runtime.choices.model}"]
+            model = [f"model={self.master.hydra.runtime.choices.model}"]
             return given if "model" in map(_key, given) else [*model, *given]
         composed = self._compose("sweep", self.overrides(point))
         choices = composed.hydra.runtime.choices
@@ -152,15 +152,13 @@ class Plan:
 
     @property
     def _search_path_overrides(self) -> list[str]:
-        given = self._master.hydra.overrides.hydra
+        given = self.master.hydra.overrides.hydra
         return [one for one in given if _key(one) == "hydra.searchpath"]
 
     def _command(self, command: str, overrides: Sequence[str]) -> str:
-        sources = self._master.hydra.runtime.config_sources
-        words = [f"--config-dir={one.path}" for one in sources if one.provider == "command-line"]
         own = {f"{GROUP}={OWN_STUDY}": f"{GROUP}={self.settings.file}"}
-        every = dict.fromkeys(map(_as_typed, [*overrides, *self._search_path_overrides]))
-        return shlex.join(["stepfinder", command, *(own.get(one, one) for one in every), *words])
+        every = [*overrides, *self._search_path_overrides]
+        return command_line(self.master, command, every, own)
 
     def _check_keys(self) -> None:
         if not self.space:
@@ -178,6 +176,18 @@ class Plan:
                 values = ",".join(map(spell, dimension.values))
                 hint = f"Write seeds=[{values}]." if key == "seeds" else "Run a sweep for each."
                 raise ConfigError(f"{key} cannot differ between the trials of a study. {hint}")
+
+
+def command_line(
+    master: DictConfig,
+    command: str,
+    overrides: Sequence[str],
+    instead: Mapping[str, str] | None = None,
+) -> str:
+    sources = master.hydra.runtime.config_sources
+    folders = [f"--config-dir={one.path}" for one in sources if one.provider == "command-line"]
+    typed = [(instead or {}).get(one, one) for one in dict.fromkeys(map(_as_typed, overrides))]
+    return shlex.join(["stepfinder", command, *typed, *folders])
 
 
 def recipe(config: FitConfig) -> dict[str, Any]:

@@ -17,6 +17,9 @@ WINNER = "winner"
 class SweepSettings:
     name: str = "custom"
     description: str = ""
+    studies: list[str] = field(default_factory=list)
+    """In place of a space: other studies, each run on every subset."""
+    names: dict[str, str] = field(default_factory=dict)
     space: dict[str, Any] = field(default_factory=dict)
     sampler: str = "grid"
     objective: str = "step_accuracy"
@@ -39,6 +42,8 @@ class SweepSettings:
     def problems(self) -> Iterator[str]:
         if not re.fullmatch(r"\w[\w.-]{0,99}", self.name):
             yield f"name={self.name} must be letters, digits, '_', '.' and '-': it names a folder"
+        if self.studies and (self.space or len(set(self.studies)) < len(self.studies)):
+            yield "studies must list each study once, and cannot be combined with a space"
         if self.sampler not in SAMPLERS:
             yield f"sampler={self.sampler} is not one of {', '.join(SAMPLERS)}"
         if self.objective not in METRIC_TITLES:
@@ -60,6 +65,8 @@ class Job:
     trial: int = 0
     name: str = ""
     """The trial's number, or `winner`. It also names the job's folder."""
+    shared: str | None = None
+    """The folder in which the studies of a suite keep their results for each other."""
 
 
 @dataclass

@@ -20,12 +20,15 @@ from stepfinder.experiments.sweeps.identity import Identity
 from stepfinder.experiments.sweeps.password import move_password_to_environment
 from stepfinder.experiments.sweeps.plan import Plan
 from stepfinder.experiments.sweeps.record import failed_trials, make_record, tested_winner
-from stepfinder.experiments.sweeps.settings import WINNER
+from stepfinder.experiments.sweeps.settings import WINNER, Config
 from stepfinder.experiments.sweeps.space import Point, as_overrides, in_brief
 from stepfinder.experiments.sweeps.storage import FileLocks, Storage, holding, open_storage
 from stepfinder.experiments.sweeps.study import Queue, Study
+from stepfinder.experiments.sweeps.suite import Suite
+from stepfinder.reports.comparison import Report, print_report, write_sweep_report
 
 DEFAULT_ROOT = Path("outputs/sweep")
+SHARED_FOLDER = ".trials"
 _DEFAULT_PARALLEL = 4
 _POLL_SECONDS = 1.0
 
@@ -35,17 +38,58 @@ def run_sweep(
 ) -> None:
     if isinstance(master.sweep.storage, str):
         master.sweep.storage = move_password_to_environment(master.sweep.storage)
+    if master.sweep.studies:
+        _run_suite(context, task, Suite(context.config_loader, master, arguments))
+        return
     plan = Plan(context.config_loader, master, arguments)
     identity = Identity.of(plan)
-    given = plan.config.output_dir
-    folder = DEFAULT_ROOT / identity.name if given is None else Path(str(given)).expanduser()
+    folder = _folder(plan.config, identity.name)
+    _run_study(context, task, plan, identity, folder)
+
+
+def _run_suite(context: HydraContext, task: TaskFunction, suite: Suite) -> None:
+    folder = _folder(suite.config, suite.name)
+    for member in suite.members:
+        _claim(member.identity, folder / member.part.folder)
+    suite.record.save(folder)
+    for one in suite.members:
+        own = folder / one.part.folder
+        _run_study(context, task, one.plan, one.identity, own, folder / SHARED_FOLDER)
+    _write_report(folder)
+
+
+def _run_study(
+    context: HydraContext,
+    task: TaskFunction,
+    plan: Plan,
+    identity: Identity,
+    folder: Path,
+    shared: Path | None = None,
+) -> None:
+    """A suite's study shares its results, and leaves the report to the suite."""
     with open_storage(plan.settings.storage, folder) as storage:
-        with holding(FileLocks(folder), "folder"):
-            identity.claim(folder)
+        _claim(identity, folder)
         study = Study(storage, identity.name, plan.settings)
         study.describe(description=plan.settings.description, logs=identity.logs)
-        jobs = _Jobs(context, task, master, plan, study.name, folder)
-        _Sweep(plan, study, storage, jobs, folder).run()
+        jobs = _Jobs(context, task, plan, study.name, folder, shared)
+        _Sweep(plan, study, storage, jobs, folder).run(report=shared is None)
+
+
+def _folder(config: Config, name: str) -> Path:
+    given = config.output_dir
+    return DEFAULT_ROOT / name if given is None else Path(str(given)).expanduser()
+
+
+def _claim(identity: Identity, folder: Path) -> None:
+    with holding(FileLocks(folder), "folder"):
+        identity.claim(folder)
+
+
+def _write_report(folder: Path) -> Report:
+    report = write_sweep_report(folder)
+    print_report(report)
+    note(f"The report is {folder / 'report.html'}")
+    return report
 
 
 class _Jobs:
@@ -55,18 +99,19 @@ class _Jobs:
         self,
         context: HydraContext,
         task: TaskFunction,
-        master: DictConfig,
         plan: Plan,
         study: str,
         folder: Path,
+        shared: Path | None,
     ) -> None:
-        self._plan, self._master = plan, master
-        master.output_dir = place = str(folder.absolute()).replace("${", r"\${")
+        self._plan, self._master = plan, plan.master
+        self._master.output_dir = _literal(folder)
         self._shared = [
-            f"output_dir={quote(place)}",
+            f"output_dir={quote(_literal(folder))}",
+            *([f"++job.shared={quote(_literal(shared))}"] if shared else []),
             *as_overrides({"sweep.storage": plan.settings.storage, "++job.study": study}),
         ]
-        self._launcher = Plugins.instance().instantiate_launcher(context, task, master)
+        self._launcher = Plugins.instance().instantiate_launcher(context, task, self._master)
 
     @property
     def parallel(self) -> int:
@@ -113,7 +158,7 @@ class _Sweep:
         retry = failed_trials(study, folder) if plan.settings.retry_failed else set()
         self._queue = Queue(study, storage, plan.space, planned, budget, plan.trial_command, retry)
 
-    def run(self) -> None:
+    def run(self, *, report: bool) -> None:
         finished = sum(trial.state.is_finished() for trial in self._queue.counted)
         note(
             f"Study {self._study.name} in {self._folder}: {self._queue.budget} trials"
@@ -127,7 +172,8 @@ class _Sweep:
         with holding(self._locks, f"{self._study.name}/finish"):
             self._test_winner()
             record = self._save_record()
-            self._report()
+            if report:
+                self._report()
         _require_a_result(record)
 
     def _run_trials(self) -> None:
@@ -174,17 +220,16 @@ class _Sweep:
         return record
 
     def _report(self) -> None:
-        # Matplotlib is slow to import, and needed only now.
-        from stepfinder.reports.comparison import print_report, write_sweep_report
-
-        report = write_sweep_report(self._folder)
-        print_report(report)
+        report = _write_report(self._folder)
         logger, trials = self._plan.config.logger, len(self._study.trials)
         # Of several workers, and of repeats of a finished sweep, only the first logs it.
         if self._study.optuna.user_attrs.get("summarised") != [logger.kind, trials]:
             log_sweep(replace(logger, group=logger.group or self._study.name), self._folder, report)
             self._study.optuna.set_user_attr("summarised", [logger.kind, trials])
-        note(f"The report is {self._folder / 'report.html'}")
+
+
+def _literal(folder: Path) -> str:
+    return str(folder.absolute()).replace("${", r"\${")
 
 
 def _require_a_result(record: SweepRecord) -> None:

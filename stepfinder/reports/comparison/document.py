@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from stepfinder.console import printable
@@ -27,6 +28,11 @@ class Column:
     title: str
     numeric: bool = True
     """A numeric column's cells hold figures alone, never a user's text."""
+    group: str = ""
+    """A heading that it shares with its neighbours."""
+
+    def __str__(self) -> str:
+        return f"{self.group}: {self.title}" if self.group else self.title
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,12 @@ class Table:
     note: str = ""
     detail: bool = False
     """Left out of the terminal."""
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each shared heading and how many columns it spans. Empty if there is none."""
+        names = [column.group for column in self.columns]
+        return [(name, len(list(run))) for name, run in groupby(names)] if any(names) else []
 
 
 @dataclass(frozen=True)

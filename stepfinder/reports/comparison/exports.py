@@ -53,7 +53,7 @@ def to_markdown(table: Table, warnings: Sequence[str]) -> str:
             yield str(cell) if column.numeric else _markdown(cell.text)
 
     grid = [
-        line(_markdown(column.title) for column in table.columns),
+        line(_markdown(str(column)) for column in table.columns),
         line("---:" if column.numeric else "---" for column in table.columns),
         *(line(cells(row)) for row in table.rows),
     ]
@@ -79,6 +79,7 @@ def to_latex(table: Table, warnings: Sequence[str]) -> str:
     notes = [f"\\textbf{{Note:}} {_latex(warning)}" for warning in warnings]
     caption = " ".join(filter(None, [f"{_latex(table.title)}.", _latex(table.note), *notes]))
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    groups = [f"\\multicolumn{{{span}}}{{c}}{{{_latex(name)}}}" for name, span in table.groups]
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
@@ -87,6 +88,7 @@ def to_latex(table: Table, warnings: Sequence[str]) -> str:
         f"  \\label{{tab:{table.name}}}",
         f"  \\begin{{tabular}}{{{alignment}}}",
         r"    \toprule",
+        *([line(groups)] if groups else []),
         line(_latex(column.title) for column in table.columns),
         r"    \midrule",
         *body,

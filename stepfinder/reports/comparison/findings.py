@@ -14,7 +14,7 @@ def metric_in_words(title: str) -> str:
 
 
 def describe(comparison: Comparison) -> list[str]:
-    return [_reference(comparison), *_differences(comparison), *_unequal_splits(comparison)]
+    return [_reference(comparison), *_differences(comparison), *_unequal_training(comparison)]
 
 
 def _reference(comparison: Comparison) -> str:
@@ -55,7 +55,11 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         )
 
 
-def _unequal_splits(comparison: Comparison) -> Iterator[str]:
+def _unequal_training(comparison: Comparison) -> Iterator[str]:
+    trained = [run for run in comparison.runs if run.trained_on]
+    if len({run.trained_on for run in trained}) > 1:
+        sources = listed([f"{run.label} on {run.trained_on}" for run in trained])
+        yield f"The runs were trained on different data: {sources}."
     protocols = [run.result.protocol for run in comparison.runs]
     splits = {str([one.get("seeds"), one["folds"]]) for one in protocols if "folds" in one}
     if len(splits) > 1:

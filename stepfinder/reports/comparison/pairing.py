@@ -1,26 +1,21 @@
 """Runs on the same test logs, each set against a reference log by log."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
 from stepfinder.errors import ConfigError
 from stepfinder.evaluation.baselines import BASELINE_TITLES
-from stepfinder.evaluation.metrics import (
-    METRIC_TITLES,
-    Estimate,
-    Outcome,
-    average_by,
-    outcome,
-    paired_differences,
-)
+from stepfinder.evaluation.metrics import METRIC_TITLES, Estimate, estimate, paired_gaps
+from stepfinder.evaluation.predictions import Prediction
 from stepfinder.evaluation.run_folder import Summary
+from stepfinder.reports.comparison.document import listed
 from stepfinder.reports.comparison.runs import Run
 
 # With fewer, even a clean sweep is likelier than 5% by luck, whatever the bootstrap says.
-FEWEST_DIFFERING_LOGS = 6
+FEWEST_DIFFERING_TASKS = 6
 
 
 class Verdict(StrEnum):
@@ -32,16 +27,35 @@ class Verdict(StrEnum):
 @dataclass(frozen=True)
 class Difference:
     estimate: Estimate
-    differing_logs: float
+    differing_tasks: float
     score: str = ""
     """Logs won and lost, where they are known."""
 
+    @classmethod
+    def between(
+        cls, first: Sequence[Prediction], second: Sequence[Prediction], metric: str
+    ) -> "Difference":
+        outcomes, tasks = paired_gaps(first, second)
+        gaps = [round(one[metric], 12) for one in outcomes]
+        differing = {task for task, gap in zip(tasks, gaps, strict=True) if gap}
+        won, lost = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+        return cls(estimate(gaps, tasks), len(differing), f"{won} / {lost}")
+
     @property
     def verdict(self) -> Verdict:
-        enough = self.differing_logs >= FEWEST_DIFFERING_LOGS
+        enough = self.differing_tasks >= FEWEST_DIFFERING_TASKS
         if not (enough and self.estimate.excludes_zero):
             return Verdict.NOISE
         return Verdict.BETTER if self.estimate.value > 0 else Verdict.WORSE
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    label: str
+    summary: Summary
+    runs: Sequence[Run]
+    """Those whose baseline it is."""
 
 
 @dataclass(frozen=True)
@@ -64,23 +78,21 @@ class Comparison:
     def test_logs(self) -> int:
         return int(self.reference.result.data["test_logs"])
 
+    @property
+    def resampled(self) -> str:
+        """What the runs' intervals were drawn over."""
+        units = {run.result.resampled for run in self.runs}
+        return units.pop() if len(units) == 1 else "tasks (logs, for runs that record none)"
+
     @cached_property
     def differences(self) -> dict[Run, Difference]:
         """Each other run minus the reference."""
-        theirs = _outcomes(self.reference)
-        differences = {}
-        for run in self.runs:
-            if run is not self.reference:
-                paired = paired_differences(
-                    run.result.predictions, self.reference.result.predictions
-                )
-                gaps = [
-                    round(ours[self.metric] - theirs[log][self.metric], 9)
-                    for log, ours in _outcomes(run).items()
-                ]
-                won, lost = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-                differences[run] = Difference(paired[self.metric], won + lost, f"{won} / {lost}")
-        return differences
+        theirs = self.reference.result.predictions
+        return {
+            run: Difference.between(run.result.predictions, theirs, self.metric)
+            for run in self.runs
+            if run is not self.reference
+        }
 
     @property
     def prior_difference(self) -> Difference | None:
@@ -88,17 +100,24 @@ class Comparison:
         lead = self.reference.result.lead_over_position_prior.get(self.metric)
         if lead is None:
             return None
-        # The prior's predictions are not stored, but a gap of n logs takes n that differ.
-        at_least = round(abs(lead.value) * self.test_logs, 6)
+        # The prior's predictions are not stored, but a gap of n tasks takes about n that differ.
+        tasks = self.reference.result.data.get("test_tasks", self.test_logs)
+        at_least = round(abs(lead.value) * tasks, 6)
         return Difference(Estimate(-lead.value, -lead.high, -lead.low), at_least)
 
     @cached_property
-    def baselines(self) -> Mapping[str, Summary]:
-        """By title. The reference's, or where it has none, as a judge, the first other run's."""
-        found: dict[str, Summary] = {}
-        for run in (self.reference, *self.runs):
-            found = {**run.result.baselines, **found}
-        return {title: found[name] for name, title in BASELINE_TITLES.items() if name in found}
+    def baselines(self) -> list[Baseline]:
+        """A baseline depends on a run's training labels. Where runs differ, each is named."""
+        found = []
+        for name, title in BASELINE_TITLES.items():
+            sharing: dict[tuple[float, ...], list[Run]] = defaultdict(list)
+            for run in dict.fromkeys((self.reference, *self.runs)):
+                if summary := run.result.baselines.get(name):
+                    sharing[tuple(round(one.value, 9) for one in summary.values())].append(run)
+            for runs in sharing.values():
+                whose = f" of {listed([run.label for run in runs], 2)}" * (len(sharing) > 1)
+                found.append(Baseline(name, title + whose, runs[0].result.baselines[name], runs))
+        return found
 
 
 def pair_up(runs: Sequence[Run], reference: Run | None, metric: str) -> list[Comparison]:
@@ -112,9 +131,3 @@ def pair_up(runs: Sequence[Run], reference: Run | None, metric: str) -> list[Com
         Comparison(group, reference if reference and reference in group else group[0], metric)
         for group in groups
     ]
-
-
-def _outcomes(run: Run) -> dict[tuple[str, int], Outcome]:
-    return average_by(
-        ((one.fingerprint, one.label_step), outcome(one)) for one in run.result.predictions
-    )

@@ -13,7 +13,7 @@ from stepfinder.reports.comparison.axes import (
     short,
 )
 from stepfinder.reports.comparison.document import Plot
-from stepfinder.reports.comparison.pairing import Comparison, Verdict
+from stepfinder.reports.comparison.pairing import Baseline, Comparison, Verdict
 from stepfinder.reports.comparison.runs import Run
 from stepfinder.reports.comparison.svg import INK, PALETTE
 from stepfinder.reports.comparison.tables import RANKING_METRICS, TOLERANCE_METRICS
@@ -26,9 +26,9 @@ _BLUE = PALETTE[0]
 _VERDICT_COLOURS = {Verdict.BETTER: PALETTE[2], Verdict.WORSE: PALETTE[7], Verdict.NOISE: INK}
 _MARKERS = "osD^vPX<"
 _DASHES: Mapping[str, Any] = {
-    "Chance": (0, (1.5, 1.5)),
-    "Position prior": "--",
-    "Commonest agent": "-.",
+    "chance": (0, (1.5, 1.5)),
+    "position_prior": "--",
+    "commonest_agent": "-.",
 }
 _NO_DIFFERENCE = Estimate(0, 0, 0)
 
@@ -51,6 +51,7 @@ def difference_plot(comparison: Comparison) -> Plot:
         for axes in (scores, gaps):
             label_rows(axes, [run.label for run in comparison.runs])
             axes.margins(x=0.08)
+        gaps.set_xlim(_with_room(gaps.get_xlim()))
         scores.set_xlabel(f"{comparison.metric_title} (%)")
         gaps.set_xlabel("Paired difference (points)")
         add_legend(figure, _baseline_lines(comparison, scores.axvline), top=True)
@@ -60,46 +61,79 @@ def difference_plot(comparison: Comparison) -> Plot:
         f"{comparison.metric_title} and its difference from {comparison.reference.label}",
         draw,
         rows_height(len(comparison.runs)) + 0.3,
-        "Bars are 95% intervals over logs. A grey difference is within noise.",
+        f"Bars are 95% intervals over {comparison.resampled}. A grey difference is within noise.",
     )
 
 
 def sensitivity_plot(comparison: Comparison, key: str, values: Mapping[Run, object]) -> Plot:
-    runs = list(comparison.runs)
-    if all(is_number(values[run]) for run in runs):
-        runs.sort(key=lambda run: float(str(values[run])))
-
     def draw(figure: "Figure") -> None:
         scores, gaps = figure.subplots(1, 2)
-        differences = comparison.differences
-        curves = {
-            scores: [run.result.metrics[comparison.metric] for run in runs],
-            gaps: [differences[r].estimate if r in differences else _NO_DIFFERENCE for r in runs],
-        }
-        at = runs.index(comparison.reference)
-        for axes, estimates in curves.items():
-            places = place_settings(axes, [values[run] for run in runs], spaced=True)
-            _band(axes, places, estimates, _BLUE)
-            axes.plot(places, [100 * one.value for one in estimates], "o-", color=_BLUE)
-            (ring,) = axes.plot(
-                places[at], 100 * estimates[at].value, "o", ms=11, mfc="none", color=PALETTE[1]
-            )
-            axes.set_xlabel(short(key))
-        lines = _baseline_lines(comparison, scores.axhline)
+        entries = _score_curve(scores, comparison, key, values)
+        differences = {run: one.estimate for run, one in comparison.differences.items()}
+        _curve(gaps, comparison, key, values, {comparison.reference: _NO_DIFFERENCE} | differences)
         gaps.axhline(0, color=INK, linewidth=1)
-        scores.set_ylim(bottom=0)
-        scores.set_ylabel(f"{comparison.metric_title} (%)")
-        gaps.set_ylabel("Paired difference (points)")
-        add_legend(figure, [(ring, "Reference"), *lines], top=True)
+        gaps.set(ylim=_with_room(gaps.get_ylim()), ylabel="Paired difference (points)")
+        add_legend(figure, entries, top=True)
 
     return Plot(
         "sensitivity",
         f"Sensitivity to {key}",
         draw,
         3.3,
-        "Values are evenly spaced, and bands are 95% intervals over logs. Where the band on the "
-        "right includes zero, the difference from the reference is within noise.",
+        f"Values are evenly spaced, and bands are 95% intervals over {comparison.resampled}. Where "
+        "the band on the right includes zero, the difference from the reference is within noise.",
     )
+
+
+def sensitivity_panels(
+    name: str, key: str, comparisons: Mapping[str, Comparison], values: Mapping[Run, object]
+) -> Plot:
+    """A panel for each named comparison, on one scale."""
+
+    def draw(figure: "Figure") -> None:
+        panels = figure.subplots(1, len(comparisons), squeeze=False)[0]
+        for axes, (title, comparison) in zip(panels, comparisons.items(), strict=True):
+            entries = _score_curve(axes, comparison, key, values)
+            axes.set_title(short(title), fontsize=9)
+        top = max(axes.get_ylim()[1] for axes in panels)
+        for axes in panels:
+            axes.set_ylim(top=top)
+        add_legend(figure, entries, top=True)
+
+    note = "Values are evenly spaced, and bands are 95% intervals over tasks."
+    return Plot(name, f"Sensitivity to {key}", draw, 3.3, note)
+
+
+def _score_curve(
+    axes: "Axes", comparison: Comparison, key: str, values: Mapping[Run, object]
+) -> list[tuple[Any, str]]:
+    """Returns the legend's entries."""
+    scores = {run: run.result.metrics[comparison.metric] for run in comparison.runs}
+    ring = _curve(axes, comparison, key, values, scores)
+    lines = _baseline_lines(comparison, axes.axhline)
+    axes.set_ylim(bottom=0)
+    axes.set_ylabel(f"{comparison.metric_title} (%)")
+    return [(ring, "Reference"), *lines]
+
+
+def _curve(
+    axes: "Axes",
+    comparison: Comparison,
+    key: str,
+    values: Mapping[Run, object],
+    estimates: Mapping[Run, Estimate],
+) -> Any:
+    """Returns the ring around the reference."""
+    runs = list(comparison.runs)
+    if all(is_number(values[run]) for run in runs):
+        runs.sort(key=lambda run: float(str(values[run])))
+    places = place_settings(axes, [values[run] for run in runs], spaced=True)
+    shares = [100 * estimates[run].value for run in runs]
+    _band(axes, places, [estimates[run] for run in runs], _BLUE)
+    axes.plot(places, shares, "o-", color=_BLUE)
+    axes.set_xlabel(short(key))
+    at = runs.index(comparison.reference)
+    return axes.plot(places[at], shares[at], "o", ms=11, mfc="none", color=PALETTE[1])[0]
 
 
 def tolerance_plot(comparison: Comparison) -> Plot:
@@ -129,11 +163,11 @@ def _curves(
             if run is reference:
                 line.set(linewidth=2.2, zorder=3)
             entries.append((line, run.label))
-        for baseline, summary in comparison.baselines.items():
-            if summary.keys() >= ticks.keys():
-                shares = [100 * summary[metric].value for metric in ticks]
-                (line,) = axes.plot(places, shares, ls=_DASHES[baseline], color=INK, linewidth=1.3)
-                entries.append((line, baseline))
+        for baseline in _drawn_baselines(comparison):
+            if baseline.summary.keys() >= ticks.keys():
+                shares = [100 * baseline.summary[metric].value for metric in ticks]
+                (line,) = axes.plot(places, shares, ls=_DASHES[baseline.name], color=INK, lw=1.3)
+                entries.append((line, baseline.label))
         axes.set(xlabel=axis, ylabel="Accuracy (%)", xlim=(-0.12, len(places) - 0.88))
         axes.set_ylim(0, min(axes.get_ylim()[1], 102))
         add_legend(figure, entries)
@@ -156,9 +190,20 @@ def _band(
     axes.fill_between(places, lows, highs, color=colour, alpha=0.16, linewidth=0)
 
 
+def _with_room(limits: tuple[float, float]) -> tuple[float, float]:
+    """At least a point each side of zero, or a tie's rounding errors would fill the axis."""
+    return min(limits[0], -1), max(limits[1], 1)
+
+
+def _drawn_baselines(comparison: Comparison) -> list[Baseline]:
+    """One of each kind: the reference's, where it has one."""
+    first: dict[str, Baseline] = {}
+    return [one for one in comparison.baselines if first.setdefault(one.name, one) is one]
+
+
 def _baseline_lines(comparison: Comparison, draw_line: Any) -> list[tuple[Any, str]]:
     return [
-        (draw_line(100 * one.value, color=INK, linestyle=_DASHES[title], linewidth=1.3), title)
-        for title, summary in comparison.baselines.items()
-        if (one := summary.get(comparison.metric))
+        (draw_line(100 * score.value, color=INK, ls=_DASHES[one.name], lw=1.3), one.label)
+        for one in _drawn_baselines(comparison)
+        if (score := one.summary.get(comparison.metric))
     ]

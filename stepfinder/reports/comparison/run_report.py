@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepfinder.errors import LogError
 from stepfinder.evaluation.run_folder import METRICS_FILE
-from stepfinder.evaluation.sweep_folder import SweepRecord, is_sweep_folder
+from stepfinder.evaluation.sweep_folder import SweepRecord, is_suite_folder, is_sweep_folder
 from stepfinder.reports.comparison.axes import is_number
 from stepfinder.reports.comparison.document import Report, Section, counted, listed
 from stepfinder.reports.comparison.pairing import pair_up
@@ -25,11 +25,16 @@ _FEWEST_POINTS_OF_A_CURVE = 3
 
 
 def compare_runs(
-    folders: Sequence[Path], *, reference: str | None = None, metric: str | None = None
+    folders: Sequence[Path],
+    *,
+    reference: str | None = None,
+    metric: str | None = None,
+    by: Sequence[str] = (),
 ) -> Report:
     """A folder is a run, a sweep, or a folder of runs such as the jobs of a `-m` grid.
 
-    `reference` is a run's folder or its row's name, by default the first run.
+    `reference` is a run's folder or its row's name, by default the first run. `by` names
+    breakdowns: `corpus`, `length`, `agent` or `type`.
     """
     found: dict[Path, Run] = {}
     unfinished: list[str] = []
@@ -46,7 +51,7 @@ def compare_runs(
         )
     chosen = None if reference is None else find_run(tested, reference)
     comparisons = pair_up(runs, chosen, metric or "step_accuracy")
-    sections = run_sections(comparisons, _curve(tested))
+    sections = run_sections(comparisons, _curve(tested), by)
     if (settings := settings_table(runs)).rows:
         sections.append(Section("Settings", [settings]))
     left_out = [f"Left out, as they have no results: {listed(unfinished)}."] if unfinished else []
@@ -66,6 +71,8 @@ def _runs_in(folder: Path) -> tuple[list[Run], list[str]]:
         sweep = Sweep.load(folder, SweepRecord.load(folder))
         runs = [replace(run, label=f"{sweep.record.name}: {run.label}") for run in sweep.tested]
         return runs, [str(folder / trial.folder) for trial in sweep.without_results]
+    if is_suite_folder(folder):
+        raise LogError(f"{folder} holds several studies. Give one study's folder, SUBSET/STUDY.")
     if not folder.is_dir():
         raise LogError(f"{folder} is not a folder. Give the output_dir of a run or a sweep.")
     children = sorted(folder.iterdir(), key=_numbers_in_order)

@@ -35,6 +35,18 @@ class Run:
         kept = {key: value for key, value in config.items() if key not in _IGNORED}
         return cls(label, folder, result, flatten(kept))
 
+    @property
+    def tested_on(self) -> str:
+        left_out = self.result.protocol.get("left_out")
+        return str(left_out or self._sources("test") or self._sources("train"))
+
+    @property
+    def trained_on(self) -> str:
+        return self._sources("train", "extra_train")
+
+    def _sources(self, *keys: str) -> str:
+        return ", ".join(str(one) for key in keys for one in self.result.data.get(key) or ())
+
     def setting(self, key: str) -> str:
         return setting_text(self.settings[key]) if key in self.settings else ""
 
@@ -88,7 +100,9 @@ def gather_warnings(runs: Sequence[Run]) -> list[str]:
         for warning in dict.fromkeys(run.result.warnings):
             concerned[warning].append(run.label)
     return [
-        warning if len(labels) == len(runs) else f"{warning} Applies to: {'; '.join(labels)}."
+        warning
+        if len(labels) == len(runs)
+        else f"{warning} Applies to: {'; '.join(dict.fromkeys(labels))}."
         for warning, labels in concerned.items()
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stepfinder.reports.comparison import plots, tables
+from stepfinder.reports.comparison.breakdown_tables import breakdown_table
 from stepfinder.reports.comparison.document import (
     Command,
     Section,
@@ -35,28 +36,30 @@ def run_findings(comparisons: Sequence[Comparison], runs: Sequence[Run]) -> list
             "from different sets are not paired, and their figures are not comparable."
         )
     for number, comparison in enumerate(comparisons, start=1):
-        prefix = f"Set {number}. " if len(comparisons) > 1 else ""
+        prefix = f"Set {number}, {_tested_on(comparison)}. " if len(comparisons) > 1 else ""
         findings += [prefix + sentence for sentence in describe(comparison)]
     if untested := [run.label for run in runs if not run.result.predictions]:
         findings.append(f"No test logs, and so no figures: {listed(untested)}.")
     return findings
 
 
-def run_sections(comparisons: Sequence[Comparison], curve: Curve | None = None) -> list[Section]:
+def run_sections(
+    comparisons: Sequence[Comparison], curve: Curve | None = None, by: Sequence[str] = ()
+) -> list[Section]:
     if len(comparisons) == 1:
-        return list(_sections(comparisons[0], curve))
+        return list(_sections(comparisons[0], curve, by))
     if not comparisons:
         return []
     names = [
-        f"Set {number}: {counted(comparison.test_logs, 'log')}"
+        f"Set {number}: {_tested_on(comparison)}, {counted(comparison.test_logs, 'log')}"
         for number, comparison in enumerate(comparisons, start=1)
     ]
     return [
         Section("Overview", [tables.overview_table(comparisons, names)]),
         *(
-            _of_set(section, number)
+            _of_set(section, number, _tested_on(comparison))
             for number, comparison in enumerate(comparisons, start=1)
-            for section in _sections(comparison, curve)
+            for section in _sections(comparison, curve, by)
         ),
     ]
 
@@ -65,7 +68,8 @@ def run_facts(runs: Sequence[Run]) -> dict[str, str]:
     """What all the runs have in common."""
     columns = {
         "Test logs": [f"{run.result.data['test_logs']:,}" for run in runs],
-        "Data": [", ".join(map(str, _sources(run))) for run in runs],
+        "Test tasks": [str(run.result.data.get("test_tasks", "")) for run in runs],
+        "Data": [run.tested_on for run in runs],
         **{
             title: [setting_text(run.result.protocol.get(key, "")) for run in runs]
             for key, title in _SHARED_FACTS.items()
@@ -78,11 +82,11 @@ def run_facts(runs: Sequence[Run]) -> dict[str, str]:
     }
 
 
-def _sources(run: Run) -> Sequence[object]:
-    return run.result.data.get("test") or run.result.data.get("train") or []
+def _tested_on(comparison: Comparison) -> str:
+    return next(filter(None, (run.tested_on for run in comparison.runs)), "unnamed logs")
 
 
-def _sections(comparison: Comparison, curve: Curve | None) -> Iterator[Section]:
+def _sections(comparison: Comparison, curve: Curve | None, by: Sequence[str]) -> Iterator[Section]:
     if comparison.differences:
         table = tables.difference_table(comparison)
         if curve is None:
@@ -90,17 +94,20 @@ def _sections(comparison: Comparison, curve: Curve | None) -> Iterator[Section]:
         else:
             plot = plots.sensitivity_plot(comparison, curve.key, curve.values)
             yield Section("Sensitivity", [plot, table])
-    if any("prompt_tokens" in one.extra for r in comparison.runs for one in r.result.predictions):
-        yield Section("Cost", [tables.cost_table(comparison)])
+    if by:
+        yield Section("Breakdown", [breakdown_table(comparison, one) for one in dict.fromkeys(by)])
+    cost = tables.cost_table(comparison)
+    if not cost.detail or any("parameters" in run.result.details for run in comparison.runs):
+        yield Section("Cost", [cost])
     yield Section("Accuracy", [tables.accuracy_table(comparison), plots.ranking_plot(comparison)])
     yield Section(
         "Tolerance", [plots.tolerance_plot(comparison), tables.tolerance_table(comparison)]
     )
 
 
-def _of_set(section: Section, number: int) -> Section:
+def _of_set(section: Section, number: int, data: str) -> Section:
     blocks = [
-        replace(block, name=f"{block.name}-{number}", title=f"{block.title}, set {number}")
+        replace(block, name=f"{block.name}-{number}", title=f"{block.title}, set {number} ({data})")
         for block in section.blocks
         if not isinstance(block, Command)
     ]

@@ -1,11 +1,18 @@
 """A sweep's report, made from its folder alone. The sweep need not be finished."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stepfinder.errors import ConfigError
 from stepfinder.evaluation.metrics import METRIC_TITLES
-from stepfinder.evaluation.sweep_folder import SweepKind, SweepRecord, Trial, TrialState
+from stepfinder.evaluation.sweep_folder import (
+    SweepKind,
+    SweepRecord,
+    Trial,
+    TrialState,
+    is_suite_folder,
+)
 from stepfinder.files import write_text
 from stepfinder.reports.comparison import search_plots
 from stepfinder.reports.comparison.document import (
@@ -26,6 +33,7 @@ from stepfinder.reports.comparison.page import write_page
 from stepfinder.reports.comparison.pairing import Verdict, pair_up
 from stepfinder.reports.comparison.runs import Run, find_run
 from stepfinder.reports.comparison.sections import Curve, run_facts, run_findings, run_sections
+from stepfinder.reports.comparison.suite_report import suite_report
 from stepfinder.reports.comparison.trials import Sweep, parameters_text, trials_csv
 
 TRIALS_FILE = "trials.csv"
@@ -42,9 +50,12 @@ _FEW_TRIALS = 30
 
 def write_sweep_report(folder: Path) -> Report:
     """Write `trials.csv`, `report.html`, `tables/` and `plots/` into a sweep's folder."""
-    sweep = Sweep.load(folder, SweepRecord.load(folder))
-    write_text(folder / TRIALS_FILE, trials_csv(sweep))
-    report = _report(sweep, None, None)
+    if is_suite_folder(folder):
+        report = suite_report(folder)
+    else:
+        sweep = Sweep.load(folder, SweepRecord.load(folder))
+        write_text(folder / TRIALS_FILE, trials_csv(sweep))
+        report = _report(sweep, None, None)
     write_page(report, folder / PAGE_FILE)
     remove_table(_STOPPED_TABLE, folder)
     write_exports(report, folder)
@@ -52,13 +63,22 @@ def write_sweep_report(folder: Path) -> Report:
 
 
 def sweep_report(
-    folder: Path, *, reference: str | None = None, metric: str | None = None
+    folder: Path, *, reference: str | None = None, metric: str | None = None, by: Sequence[str] = ()
 ) -> Report:
     """`reference` and `metric` replace the sweep's own in the paired differences."""
-    return _report(Sweep.load(folder, SweepRecord.load(folder)), reference, metric)
+    if is_suite_folder(folder):
+        if reference is not None:
+            raise ConfigError(
+                f"Each study in {folder} has its own reference. To change one, give that "
+                "study's folder, SUBSET/STUDY."
+            )
+        return suite_report(folder, metric=metric, by=by)
+    return _report(Sweep.load(folder, SweepRecord.load(folder)), reference, metric, by)
 
 
-def _report(sweep: Sweep, reference: str | None, metric: str | None) -> Report:
+def _report(
+    sweep: Sweep, reference: str | None, metric: str | None, by: Sequence[str] = ()
+) -> Report:
     record, warnings = sweep.record, sweep.warnings
     if reference is not None:
         chosen: Run | None = find_run(sweep.tested, reference)
@@ -81,7 +101,7 @@ def _report(sweep: Sweep, reference: str | None, metric: str | None) -> Report:
         sections=[
             *_search_sections(sweep),
             *_importance_section(sweep),
-            *run_sections(comparisons, _curve(sweep)),
+            *run_sections(comparisons, _curve(sweep), by),
             Section("Trials", [one for one in (_stopped(sweep), _trials(sweep)) if one.rows]),
             Section("Reproduce", list(_commands(sweep))),
         ],

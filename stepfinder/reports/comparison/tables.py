@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Literal
 
-from stepfinder.evaluation.baselines import BASELINE_TITLES
 from stepfinder.evaluation.metrics import METRIC_TITLES, TOLERANCES
 from stepfinder.evaluation.run_folder import RunResult, Summary
 from stepfinder.reports.comparison.document import (
@@ -18,7 +17,7 @@ from stepfinder.reports.comparison.document import (
     percent,
 )
 from stepfinder.reports.comparison.pairing import (
-    FEWEST_DIFFERING_LOGS,
+    FEWEST_DIFFERING_TASKS,
     Comparison,
     Difference,
     Verdict,
@@ -29,12 +28,12 @@ RANKING_METRICS = ("step_accuracy", "acc_at_2", "acc_at_3")
 TOLERANCE_METRICS = ("step_accuracy", *(f"within_{limit}" for limit in TOLERANCES))
 
 _RUN = Column("Run", numeric=False)
-_PRIOR = BASELINE_TITLES["position_prior"]
 _TONES: Mapping[Verdict, Literal["better", "worse", "quiet"]] = {
     Verdict.BETTER: "better",
     Verdict.WORSE: "worse",
     Verdict.NOISE: "quiet",
 }
+_OWN_TIMINGS = {"fuse": "its members", "evaluate": "as its file says"}
 _TIMINGS = {"seconds_per_log": "features and scoring", "scoring_seconds_per_log": "scoring only"}
 
 
@@ -44,13 +43,13 @@ def accuracy_table(comparison: Comparison) -> Table:
         "accuracy",
         "Accuracy, Acc@K and MRR@3",
         [_RUN, *(Column(METRIC_TITLES[metric]) for metric in metrics)],
-        _metric_rows(comparison, metrics),
+        metric_rows(comparison, metrics),
         _scale_note(comparison),
     )
 
 
 def tolerance_table(comparison: Comparison) -> Table:
-    rows = _metric_rows(comparison, TOLERANCE_METRICS)
+    rows = metric_rows(comparison, TOLERANCE_METRICS)
     return Table(
         "tolerance",
         "Accuracy within a distance of the labelled step",
@@ -63,10 +62,13 @@ def tolerance_table(comparison: Comparison) -> Table:
 
 def difference_table(comparison: Comparison) -> Table:
     differences = [comparison.differences.get(run) for run in comparison.runs]
-    rows = _metric_rows(comparison, [comparison.metric])
+    rows = metric_rows(comparison, [comparison.metric])
     differences += [
-        comparison.prior_difference if row.cells[0].text == _PRIOR else None
-        for row in rows[len(differences) :]
+        comparison.prior_difference
+        if one.name == "position_prior" and comparison.reference in one.runs
+        else None
+        for one in comparison.baselines
+        if comparison.metric in one.summary
     ]
     rows = [
         replace(row, cells=[*row.cells, *_difference_cells(difference, row)])
@@ -79,35 +81,43 @@ def difference_table(comparison: Comparison) -> Table:
         [_RUN, *map(Column, figures), Column("Verdict", numeric=False)],
         rows,
         f"{_scale_note(comparison)} A difference is within noise if its interval includes zero, "
-        f"or fewer than {FEWEST_DIFFERING_LOGS} logs differ. Intervals are not widened for the "
+        f"or fewer than {FEWEST_DIFFERING_TASKS} tasks differ. Intervals are not widened for the "
         "number of comparisons, and do not cover other training seeds.",
     )
 
 
 def cost_table(comparison: Comparison) -> Table:
+    judged = any("prompt_tokens" in p.extra for r in comparison.runs for p in r.result.predictions)
+    counts = {run: n for run in comparison.runs if (n := run.result.details.get("parameters"))}
     rows = [
         Row(
             [
                 Cell(run.label),
                 estimate_cell(run.result.metrics["step_accuracy"]),
                 estimate_cell(run.result.metrics["agent_accuracy"]),
-                *_token_cells(run.result),
-                Cell(percent(fmean(one.step is None for one in run.result.predictions))),
+                *(_judge_cells(run.result) if judged else ()),
                 *_time_cells(run.result),
+                *([Cell(f"{counts[run]:,}" if run in counts else "")] if counts else ()),
             ],
             "reference" if run is comparison.reference else "",
         )
         for run in comparison.runs
     ]
-    figures = ("Step accuracy", "Agent accuracy", "Tokens in", "Tokens out", "No answer", "Seconds")
+    of_judges = ("Tokens in", "Tokens out", "No answer") if judged else ()
+    figures = ("Step accuracy", "Agent accuracy", *of_judges, "Seconds")
     return Table(
         "cost",
         "Accuracy and cost for each log",
-        [_RUN, *map(Column, figures), Column("Time covers", numeric=False)],
+        [
+            _RUN,
+            *map(Column, figures),
+            Column("Time covers", numeric=False),
+            *([Column("Parameters")] if counts else ()),
+        ],
         rows,
-        f"{_scale_note(comparison)} Tokens are an LLM's. Each time was taken on its run's own "
-        "machine and leaves training out. 'Scoring only' leaves out text encoding too, and "
-        "'features' may come from the embedding cache.",
+        f"{_scale_note(comparison)} Each time was taken on its run's own machine and leaves "
+        "training out; features may come from a cache. Parameters leave out the text encoder's.",
+        detail=not judged,
     )
 
 
@@ -121,9 +131,9 @@ def overview_table(comparisons: Sequence[Comparison], names: Sequence[str]) -> T
         [
             replace(row, cells=[row.cells[0], Cell(name), *row.cells[1:]])
             for comparison, name in zip(comparisons, names, strict=True)
-            for row in _metric_rows(comparison, metrics)
+            for row in metric_rows(comparison, metrics)
         ],
-        "Percent, with 95% intervals over logs. Runs on different test logs are not paired, "
+        "Percent, with 95% intervals. Runs on different test logs are not paired, "
         "and their figures are not comparable.",
     )
 
@@ -143,6 +153,14 @@ def settings_table(runs: Sequence[Run]) -> Table:
     )
 
 
+def difference_cell(difference: Difference | None) -> Cell:
+    """For a table with no room for a verdict: a star marks what is not within noise."""
+    if difference is None:
+        return Cell("")
+    cell = estimate_cell(difference.estimate, signed=True)
+    return replace(cell, text=cell.text + "*" * (difference.verdict != Verdict.NOISE))
+
+
 def _difference_cells(difference: Difference | None, row: Row) -> list[Cell]:
     if difference is None:
         return [Cell(""), Cell(""), Cell("reference" if row.role == "reference" else "")]
@@ -153,7 +171,7 @@ def _difference_cells(difference: Difference | None, row: Row) -> list[Cell]:
     ]
 
 
-def _metric_rows(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
+def metric_rows(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
     paired = len(comparison.runs) > 1
     return [
         Row(
@@ -161,14 +179,10 @@ def _metric_rows(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
             "reference" if paired and run is comparison.reference else "",
         )
         for run in comparison.runs
-    ] + _baseline_rows(comparison, metrics)
-
-
-def _baseline_rows(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
-    return [
-        Row(_cells(title, summary, metrics), "baseline")
-        for title, summary in comparison.baselines.items()
-        if summary.keys() & metrics
+    ] + [
+        Row(_cells(one.label, one.summary, metrics), "baseline")
+        for one in comparison.baselines
+        if one.summary.keys() & metrics
     ]
 
 
@@ -177,21 +191,22 @@ def _cells(label: str, summary: Summary, metrics: Sequence[str]) -> list[Cell]:
 
 
 def _scale_note(comparison: Comparison) -> str:
-    return f"Percent on {counted(comparison.test_logs, 'test log')}, with 95% intervals over logs."
+    logs = counted(comparison.test_logs, "test log")
+    return f"Percent on {logs}, with 95% intervals over {comparison.resampled}."
 
 
-def _token_cells(result: RunResult) -> list[Cell]:
-    return [
+def _judge_cells(result: RunResult) -> list[Cell]:
+    tokens = [
         Cell(f"{fmean(one.extra.get(column, 0) for one in result.predictions):,.0f}")
         for column in ("prompt_tokens", "completion_tokens")
     ]
+    return [*tokens, Cell(percent(fmean(one.step is None for one in result.predictions)))]
 
 
 def _time_cells(result: RunResult) -> list[Cell]:
     if all("seconds" in one.extra for one in result.predictions):
-        fused = result.protocol.get("command") == "fuse"
         seconds = fmean(one.extra["seconds"] for one in result.predictions)
-        covers = "its members" if fused else "LLM replies"
+        covers = _OWN_TIMINGS.get(result.protocol.get("command", ""), "LLM replies")
         return [Cell(_seconds(seconds)), Cell(covers, tone="quiet")]
     timing = result.details.get("timing", {})
     for key, covers in _TIMINGS.items():

@@ -48,7 +48,10 @@ def print_report(report: Report) -> None:
 def _panels(table: Table, width: int) -> list[list[int]]:
     """Figures too wide for the terminal go on below, beside the first column again. Prose wraps."""
     widths = [
-        _GAP + max(map(len, [column.title, *(str(row.cells[index]) for row in table.rows)]))
+        _GAP
+        + max(
+            map(len, [column.title, column.group, *(str(row.cells[index]) for row in table.rows)])
+        )
         for index, column in enumerate(table.columns)
     ]
     widths[0] = min(widths[0], width // 2)
@@ -66,7 +69,8 @@ def _grid(table: Table, columns: list[int]) -> RichTable:
     grid = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for column in (table.columns[index] for index in columns):
         justify: JustifyMethod = "right" if column.numeric else "left"
-        grid.add_column(Text(one_line(column.title)), justify=justify, overflow="fold")
+        heading = f"{one_line(column.group)}\n{one_line(column.title)}".lstrip()
+        grid.add_column(Text(heading), justify=justify, overflow="fold")
     for row in table.rows:
         grid.add_row(*(_text(row.cells[index]) for index in columns), style=_ROLES[row.role])
     return grid
