@@ -1,2 +1,2 @@
-# Each epoch's losses go to output_dir/epochs.csv. The other loggers write that file too.
+# Each network's curves go to output_dir/curves, and all to epochs.csv. So do the other loggers'.
 kind: csv

@@ -3,7 +3,7 @@ name: paper
 use_network: true
 use_signals: false
 
-temporal: lstm  # or linear, gru, tcn, transformer
+temporal: lstm  # or linear, gru, tcn, transformer, or a _target_
 interaction: true
 agent_input: false  # append the agent vector to the content
 dropout: 0.5

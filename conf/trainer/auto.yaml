@@ -1,4 +1,4 @@
-# One GPU if there is one, else the CPU.
+# One GPU if there is one, else the CPU. Any other key goes to Lightning's Trainer.
 accelerator: auto
 devices: 1  # more than one runs DDP
 max_epochs: 50

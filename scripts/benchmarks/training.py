@@ -15,7 +15,6 @@ from stepfinder.features.projection import AGENT_SIZE, CONTENT_SIZE, NetworkInpu
 from stepfinder.training.batches import Batch, collate, pad
 from stepfinder.training.example import Example
 from stepfinder.training.module import StepFinderModule
-from stepfinder.training.recipe import ModelConfig
 
 ROUNDS = 7
 LARGE_CORPUS = 4000
@@ -48,10 +47,10 @@ def training_step() -> Iterator[Row]:
         for log in load_corpus("who_and_when_hc")
     ]
     batches = [examples[start : start + 16] for start in range(0, len(examples) - 15, 16)]
-    packed = StepFinderModule(ModelConfig(), max_epochs=1)
+    packed = StepFinderModule()
     packed.network.temporal = PackedLSTM()
     epochs = [
-        _epoch(StepFinderModule(ModelConfig(), max_epochs=1), [collate(one) for one in batches]),
+        _epoch(StepFinderModule(), [collate(one) for one in batches]),
         _epoch(packed, [[pad(one)] for one in batches]),
     ]
     rounds = [[seconds(epoch) / len(batches) for epoch in epochs] for _ in range(1 + ROUNDS)][1:]

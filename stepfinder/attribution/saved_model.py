@@ -1,5 +1,6 @@
-"""A model's folder: `config.json` and one safetensors file. Loading it runs none of it as code.
+"""A model's folder: `config.json` and one safetensors file.
 
+Loading it imports the classes that its config names, if any, only with `trust_remote_code`.
 The weights file is named after its digest and the config is written last, so a save that is cut
 off leaves the model that was there before.
 """
@@ -19,10 +20,12 @@ from safetensors import SafetensorError
 from stepfinder.attribution.calibration import Calibration
 from stepfinder.attribution.familiarity import Familiarity
 from stepfinder.attribution.model import Model, Provenance
+from stepfinder.console import excerpt
 from stepfinder.data.questions import prints_from_arrays, prints_to_arrays
-from stepfinder.errors import ModelError, refuse_newer_format
+from stepfinder.errors import ConfigError, ModelError, refuse_newer_format
 from stepfinder.evaluation.baselines import LabelCounts
 from stepfinder.files import write_bytes, write_json
+from stepfinder.parts import named_code
 from stepfinder.paths import PACKAGE_DIR
 from stepfinder.scoring.ensemble import NetworkEnsemble, with_prefix
 from stepfinder.scoring.linear import LinearScorer
@@ -75,7 +78,7 @@ def save_model(model: Model, folder: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def load_model(location: str | Path) -> Model:
+def load_model(location: str | Path, *, trust_remote_code: bool = False) -> Model:
     """`location` is a model's folder, the run folder that holds it, or the word `bundled`."""
     folder = BUNDLED_DIR if location == BUNDLED else Path(location).expanduser()
     if not (folder / CONFIG_FILE).is_file() and (folder / "model" / CONFIG_FILE).is_file():
@@ -88,8 +91,13 @@ def load_model(location: str | Path) -> Model:
     try:
         config = json.loads((folder / CONFIG_FILE).read_bytes())
         refuse_newer_format("it", config["format_version"], FORMAT_VERSION, ModelError)
+        if (targets := named_code(config["network"])) and not trust_remote_code:
+            raise ModelError(
+                f"it would import and run {excerpt(', '.join(targets), 400)}. If you trust it, add "
+                "--trust-remote-code, or trust_remote_code=true to an experiment or in Python."
+            )
         return _assemble(config, _read_weights(folder, config["weights"]))
-    except ModelError as error:
+    except (ModelError, ConfigError) as error:
         raise ModelError(f"Cannot load the model in {folder}: {error}") from error
     except _SIGNS_OF_DAMAGE as error:
         raise ModelError(

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from stepfinder.parts import PART_GROUPS
 from stepfinder.paths import shipped_dir
 
 _FOOTER = """\
@@ -28,6 +29,8 @@ def _help(command: str) -> str:
     lines = (conf / f"{command}.yaml").read_text(encoding="utf-8").splitlines()
     header = [line[2:] for line in takewhile(lambda line: line.startswith("#"), lines)]
     entries = [line.strip().removeprefix("- ").partition(":")[0] for line in lines]
+    if "base/fit" in entries:
+        entries += PART_GROUPS
     folders = {name: conf / name for name in entries if name.isidentifier()}
     if "sweep" in folders:
         folders["sweep"] = shipped_dir("sweeps")

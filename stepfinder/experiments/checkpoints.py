@@ -23,6 +23,8 @@ class SplitResult:
     notes: list[str]
     training_seconds: float
     testing_seconds: float
+    parameters: int | None = None
+    """None in a split that an earlier release finished."""
 
 
 class Checkpoint:

@@ -14,7 +14,8 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from stepfinder.errors import ConfigError
 from stepfinder.experiments.dashboard import LoggerConfig
 from stepfinder.features.encoders import EncoderConfig
-from stepfinder.training.recipe import SELECTIONS, ModelConfig, TrainerConfig
+from stepfinder.parts import TARGET, callable_problems, chosen, locate, parameters
+from stepfinder.training.recipe import SELECTIONS, ModelConfig, TrainerConfig, TrainingParts
 
 Schema = TypeVar("Schema")
 
@@ -52,7 +53,7 @@ class JobConfig:
 
 
 @dataclass
-class FitConfig(JobConfig):
+class FitConfig(JobConfig, TrainingParts):
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     trainer: TrainerConfig = field(default_factory=TrainerConfig)
@@ -60,9 +61,21 @@ class FitConfig(JobConfig):
     selection: str = "validation"
     checkpoint: str | None = None
     """A saved model to start from, or `bundled`."""
+    trust_remote_code: bool = False
+    """Let `checkpoint` import the classes that its config names."""
     resume: bool = True
+    features: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> TrainingParts:
+        return TrainingParts(self.loss, self.optimizer, self.scheduler, self.callbacks)
 
     def problems(self) -> Iterator[str]:
+        yield from super().problems()
+        for name, feature in chosen(self.features).items():
+            yield from callable_problems(f"features.{name}", feature, arguments=1)
+        if chosen(self.features) and not self.model.use_network:
+            yield f"features need a network, and model={self.model.name} has none: use model=hybrid"
         if self.selection not in SELECTIONS:
             yield f"selection={self.selection} is not one of {', '.join(SELECTIONS)}"
         if not self.data.sources("train"):
@@ -79,15 +92,20 @@ def parse_config(composed: DictConfig, schema: type[Schema]) -> Schema:
     problems: list[str] = []
     config = _build(schema, composed, "", problems)
     if problems:
-        raise config_error(problems)
+        raise ConfigProblemsError(problems)
     return config
 
 
-def config_error(problems: list[str]) -> ConfigError:
-    if len(problems) == 1:
-        return ConfigError(f"{problems[0].rstrip('.')}.")
-    listed = "".join(f"\n  {problem}" for problem in problems)
-    return ConfigError(f"The config has {len(problems)} problems:{listed}")
+class ConfigProblemsError(ConfigError):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return f"{self.problems[0].rstrip('.')}."
+        listed = "".join(f"\n  {problem}" for problem in self.problems)
+        return f"The config has {len(self.problems)} problems:{listed}"
 
 
 def unknown_key(key: str, known: list[str]) -> str:
@@ -99,15 +117,20 @@ def _build(schema: type[Schema], node: DictConfig, path: str, problems: list[str
     """A value that is wrong is reported and left at its default, so that checking can go on."""
     assert is_dataclass(schema)
     types = get_type_hints(schema)
-    names = [key.name for key in fields(schema)]
-    values = {}
+    internal = ("arguments", "features") if path else ()
+    names = [key.name for key in fields(schema) if key.name not in internal]
+    known = [path + name for name in names] + ["model.net._target_"] * (schema is ModelConfig)
+    # A section with `arguments` passes its other keys on, if it names a class to take them.
+    passes_on = "arguments" in types and (schema is not EncoderConfig or TARGET in node)
+    values: dict[str, Any] = {"arguments": {}} if passes_on else {}
     for key in map(str, node):
-        if key not in names:
-            if path + key != "hydra":
-                problems.append(unknown_key(path + key, [path + name for name in names]))
-            continue
         try:
-            if is_dataclass(types[key]) and isinstance(node[key], DictConfig):
+            if key not in names and passes_on:
+                values["arguments"][key] = _convert(Any, node[key])
+            elif key not in names:
+                if path + key != "hydra":
+                    problems.append(unknown_key(path + key, known))
+            elif is_dataclass(types[key]) and isinstance(node[key], DictConfig):
                 values[key] = _build(types[key], node[key], f"{path}{key}.", problems)
             else:
                 values[key] = _convert(types[key], node[key])
@@ -115,6 +138,8 @@ def _build(schema: type[Schema], node: DictConfig, path: str, problems: list[str
             problems.append(f"{path}{key} is required")
         except OmegaConfBaseException as error:
             problems.append(f"{path}{key}: {str(error).splitlines()[0]}")
+    if passes_on and schema is not TrainerConfig:
+        values["arguments"] |= _also_wanted(values)
     try:
         config = schema(**values)
     except ConfigError as error:
@@ -122,6 +147,15 @@ def _build(schema: type[Schema], node: DictConfig, path: str, problems: list[str
         return schema()
     problems += [path + problem for problem in getattr(config, "problems", list)()]
     return config
+
+
+def _also_wanted(section: Mapping[str, Any]) -> dict[str, Any]:
+    """The section's own keys, such as `name` or `device`, that its `_target_` takes too."""
+    try:
+        named = parameters(locate(section["arguments"][TARGET]))
+    except (KeyError, ConfigError):
+        return {}
+    return {key: value for key, value in section.items() if key in named and value is not None}
 
 
 def _convert(annotation: Any, value: Any) -> Any:

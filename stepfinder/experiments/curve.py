@@ -64,4 +64,4 @@ def draw_labels(
     test: list[Trajectory] = []
     for group in groups:
         (train if len(train) < size else test).extend(logs[index] for index in group)
-    return Split(train[:size], test, seed=draw)
+    return Split(train[:size], test, seed=draw, labels=size)

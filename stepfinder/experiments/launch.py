@@ -9,8 +9,9 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
 from unittest.mock import patch
 
 import hydra
@@ -22,14 +23,17 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from stepfinder.errors import ConfigError, StepFinderError, import_extra
-from stepfinder.experiments.config import config_error, parse_config, unknown_key
-from stepfinder.experiments.overrides import is_multirun, split_arguments
+from stepfinder.experiments.config import ConfigProblemsError, parse_config, unknown_key
+from stepfinder.experiments.overrides import config_folders, is_multirun, quote, split_arguments
 from stepfinder.experiments.sweeps.catalogue import prepare_arguments, register_shipped_studies
 from stepfinder.files import write_text
+from stepfinder.parts import PART_GROUPS, TARGET, as_settings, locate, parameters
 from stepfinder.paths import shipped_dir
+from stepfinder.training.recipe import TRAINER
 
 VERSION_BASE = "1.3"
 CONFIG_FILE = "config.yaml"
+_SEARCH_PATH = "hydra.searchpath"
 _CONFIG_HEADER = "# The resolved config of a StepFinder run.\n"
 
 
@@ -57,8 +61,9 @@ def launch(command: str, arguments: list[str]) -> None:
         patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
         patch.object(sys, "argv", [f"stepfinder {command}", *overrides, *flags]),
     ):
-        if set(flags) <= {"-m", "--multirun"}:
-            _check_up_front(command, overrides, multirun=multirun)
+        folders, others = config_folders(flags)
+        if set(others) <= {"-m", "--multirun"}:
+            _check_up_front(command, _with_search_path(overrides, folders), multirun=multirun)
         hydra.main(str(shipped_dir("conf")), command, VERSION_BASE)(job)()
     if failures:
         raise failures[0]
@@ -69,7 +74,10 @@ def run_job(command: str, composed: DictConfig) -> Any:
     config = parse_config(composed, module.Config)
     # Under -m, each job has a numbered folder below output_dir.
     config = replace(config, output_dir=HydraConfig.get().runtime.output_dir)
-    path, text = config.folder / CONFIG_FILE, _CONFIG_HEADER + OmegaConf.to_yaml(asdict(config))
+    path, text = (
+        config.folder / CONFIG_FILE,
+        _CONFIG_HEADER + OmegaConf.to_yaml(as_settings(config)),
+    )
     if not path.exists():
         write_text(path, text)
     elif not path.read_bytes().startswith(_CONFIG_HEADER.encode()):
@@ -125,10 +133,12 @@ def _check_up_front(command: str, overrides: list[str], *, multirun: bool) -> No
     for job in jobs:
         try:
             load_config(command, job)
+        except ConfigProblemsError as error:
+            problems |= {problem: problem for problem in error.problems}
         except ConfigError as error:
-            problems |= {line.strip(): line.strip() for line in _listed(error)}
+            problems[str(error)] = str(error).rstrip(".")
     if problems:
-        raise config_error(list(problems.values()))
+        raise ConfigProblemsError(list(problems.values()))
 
 
 def _parse(override: str) -> Override:
@@ -141,25 +151,45 @@ def _parse(override: str) -> Override:
         ) from error
 
 
-def _listed(error: ConfigError) -> list[str]:
-    lines = str(error).splitlines()
-    return lines[1:] if lines[0].startswith("The config has") else [" ".join(lines).rstrip(".")]
+def _with_search_path(overrides: list[str], folders: list[Path]) -> list[str]:
+    """`compose` knows no `--config-dir`, so its folder joins `hydra.searchpath`."""
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise ConfigError(f"--config-dir {missing[0]} is not a folder.")
+    given = [one for one in overrides if one.startswith(f"{_SEARCH_PATH}=")]
+    paths: list[Any] = [f"file://{folder}" for folder in folders]
+    paths += [path for one in given[-1:] for path in cast(list[str], _parse(one).value())]
+    rest = [one for one in overrides if one not in given]
+    return [f"{_SEARCH_PATH}=[{','.join(map(quote, paths))}]", *rest] if paths else rest
 
 
 def _unknown_keys(command: str, overrides: list[Override]) -> dict[str, str]:
     """Hydra would stop at the first, and print its value, which may be a secret."""
     groups = [path.name for path in shipped_dir("conf").iterdir() if path.is_dir()]
     groups += ["sweep"] if command == "sweep" else []
-    chosen = [_choices(one)[:1] for one in overrides if one.key_or_group in groups]
-    composed = OmegaConf.to_container(compose(command, [one for first in chosen for one in first]))
-    known = [*groups, *_dotted_keys(composed)]
+    # A key that is added can be overridden further on, and a user's own group is added too.
+    shaping = [
+        one
+        for one in overrides
+        if one.key_or_group in (*groups, _SEARCH_PATH) or one.is_add() or one.is_force_add()
+    ]
+    composed = compose(command, [first for one in shaping for first in _choices(one)[:1]])
+    known = [*groups, *_dotted_keys(OmegaConf.to_container(composed))]
     return {
-        one.key_or_group: unknown_key(one.key_or_group, known)
+        one.key_or_group: _unknown(one.key_or_group, known)
         for one in overrides
         if one.key_or_group not in known
         and not one.key_or_group.startswith("hydra")
         and not (one.is_add() or one.is_force_add())
     }
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    section, _, name = key.partition(".")
+    message = unknown_key(key, known)
+    passes_on = section == "trainer" and name in parameters(locate(TRAINER))
+    if passes_on or section in (*PART_GROUPS, "logger") or TARGET in key:
+        return f"{message}; to add a key, write +{key}=..."
+    return message
 
 
 def _dotted_keys(node: Any, path: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Making a command line safe for Hydra's grammar, which reads `&`, `é` or a comma in a path."""
 
+import argparse
 import os
 import re
 from pathlib import Path
@@ -42,6 +43,16 @@ def _with_own_encoder(overrides: list[str]) -> list[str]:
     if "encoder.name" in keys and not keys & {"encoder", "encoder.kind", "experiment"}:
         return ["encoder=minilm", *overrides]
     return overrides
+
+
+def config_folders(flags: list[str]) -> tuple[list[Path], list[str]]:
+    """The folder of `--config-dir`, if any, and the other flags."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--config-dir", "-cd", type=Path)
+    parser.add_argument("-c", "--cfg", dest="cfg")  # Or `-c` would be read as short for `-cd`.
+    known, others = parser.parse_known_args(flags)
+    folders = [known.config_dir.absolute()] if known.config_dir else []
+    return folders, others + ["--cfg"] * bool(known.cfg)
 
 
 def is_multirun(flags: list[str]) -> bool:

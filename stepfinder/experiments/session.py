@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from stepfinder.experiments.testing import (
 )
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import LogFeatures, extract_features
+from stepfinder.parts import as_settings, chosen
 from stepfinder.training.fit import Fitting
 from stepfinder.trajectory import Trajectory
 from stepfinder.version import __version__
@@ -41,6 +42,13 @@ class Split:
     fold: int = 0
     model_dir: Path | None = None
     """Where to save the model, if it is wanted."""
+    labels: int | None = None
+    """A learning curve's size, since its seeds and folds repeat."""
+
+    @property
+    def place(self) -> dict[str, int]:
+        size = {} if self.labels is None else {"labels": self.labels}
+        return size | {"seed": self.seed, "fold": self.fold}
 
 
 AfterSplit = Callable[[Split, SplitResult], None]
@@ -59,7 +67,8 @@ class Session:
     def __init__(self, config: FitConfig, dashboard: Dashboard) -> None:
         self.config, self.dashboard = config, dashboard
         self._began = time.perf_counter()
-        self._embedder = Embedder(config.encoder) if config.model.use_network else None
+        self._encoder = replace(config.encoder, features=chosen(config.features))
+        self._embedder = Embedder(self._encoder) if config.model.use_network else None
         self._start = self._load_start()
         self._features: dict[Trajectory, LogFeatures] = {}
         self._checkpoints: list[Checkpoint] = []
@@ -72,6 +81,8 @@ class Session:
             remedy = "Start from a model that was trained without them."
             require_unseen(self._start, str(self.config.checkpoint), tested, remedy)
         self._extract([log for split in splits for log in (*split.train, *split.test)])
+        if not self._checkpoints and not any(map(self._resumes, splits)):
+            self.dashboard.forget_curves()
         if len(splits) == 1:
             return [self._result(splits[0], after_split)]
         results = []
@@ -124,6 +135,7 @@ class Session:
                 "confidence": confidence(predictions),
                 "kept_epochs": [result.kept_epochs for result in results],
                 "network_weights": [result.network_weight for result in results],
+                "parameters": max(result.parameters or 0 for result in results) or None,
                 "texts_encoded": self._embedder.texts_encoded if self._embedder else 0,
                 "timing": {
                     "total_seconds": time.perf_counter() - self._began,
@@ -148,16 +160,18 @@ class Session:
     def _recipe(self) -> dict[str, Any]:
         config = self.config
         return {
-            "model": asdict(config.model),
-            "encoder": asdict(config.encoder) if self._embedder else None,
-            "trainer": asdict(config.trainer),
+            "model": as_settings(config.model),
+            "encoder": as_settings(self._encoder) if self._embedder else None,
+            "trainer": as_settings(config.trainer),
+            **as_settings(config.parts),
             "checkpoint": config.checkpoint,
         }
 
     def _load_start(self) -> Model | None:
         if self.config.checkpoint is None:
             return None
-        start, wanted = load_model(self.config.checkpoint), self.config.model
+        trusted, wanted = self.config.trust_remote_code, self.config.model
+        start = load_model(self.config.checkpoint, trust_remote_code=trusted)
         shares_network = wanted.use_network and start.network is not None
         if not (shares_network or (wanted.use_signals and start.linear is not None)):
             raise ConfigError(
@@ -166,7 +180,9 @@ class Session:
             )
         if start.network is not None and self._embedder is not None:
             start.network.check_encoder(self._embedder)
-            for key in ("temporal", "interaction", "agent_input"):
+            if (features := start.network.encoder.features) != self._encoder.features:
+                raise ConfigError(f"The checkpoint needs features={features}.")
+            for key in ("net", "temporal", "interaction", "agent_input"):
                 if (theirs := getattr(start.network.members[0].config, key)) != getattr(
                     wanted, key
                 ):
@@ -177,6 +193,10 @@ class Session:
         if new := [log for log in dict.fromkeys(logs) if log not in self._features]:
             extracted = extract_features(new, self._embedder, signals=self.config.model.use_signals)
             self._features.update(zip(new, extracted, strict=True))
+
+    def _resumes(self, split: Split) -> bool:
+        checkpoint = Checkpoint(self.config.folder, self._identity(split))
+        return self.config.resume and checkpoint.folder.exists()
 
     def _result(self, split: Split, after_split: AfterSplit | None) -> SplitResult:
         checkpoint = Checkpoint(self.config.folder, self._identity(split))
@@ -203,6 +223,8 @@ class Session:
             self.config.selection,
             [split.seed, split.fold, data_fingerprint(split.train), data_fingerprint(split.test)],
             [log.id for log in (*split.train, *split.test)],
+            # Only a chosen loss reads the labels besides the root cause.
+            *([[one.step for one in log.other_labels] for log in split.train if self.config.loss]),
         ]
 
     def _fit_and_test(self, split: Split, checkpoint: Checkpoint) -> SplitResult:
@@ -219,7 +241,8 @@ class Session:
             test_logs=test if config.selection == "test" else (),
             start=self._start,
             checkpoints=checkpoint.folder,
-            on_epoch=lambda row: self.dashboard.log_epoch({**place, **row}),
+            parts=config.parts,
+            loggers=lambda member: self.dashboard.loggers(split.place | {"member": member}),
         ).run()
         trained = time.perf_counter()
         predictions = predict(fit.model, test, **place)
@@ -235,4 +258,12 @@ class Session:
             fit.notes,
             training_seconds=trained - began,
             testing_seconds=tested - trained,
+            parameters=parameter_count(fit.model),
         )
+
+
+def parameter_count(model: Model) -> int:
+    """The learned values that scoring uses. The frozen encoder is not counted."""
+    linear, members = model.linear, model.network.members if model.network else ()
+    count = len(linear.signal_weights) + len(linear.phrase_weights) if linear else 0
+    return count + sum(one.size for member in members for one in member.weights.values())

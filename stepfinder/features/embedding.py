@@ -1,8 +1,10 @@
 """Embedding the steps of logs: each distinct text once, through the cache."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from stepfinder.console import progress
 from stepfinder.errors import EncoderError, StepFinderError
 from stepfinder.features.cache import EmbeddingCache, Entry
 from stepfinder.features.encoders import Encoder, EncoderConfig, load_encoder
+from stepfinder.features.extra import ExtraFeatures
 from stepfinder.numerics import Floats, unit_rows
 from stepfinder.trajectory import Trajectory
 
@@ -30,6 +33,8 @@ class EmbeddedLog:
     content_rows: NDArray[np.intp]
     agent_rows: NDArray[np.intp]
     truncated_steps: int
+    features: Floats
+    """A row for each step, and a column for each value of the user's extra features."""
 
     @property
     def content(self) -> Floats:
@@ -48,7 +53,8 @@ class Embedder:
     ) -> None:
         self.config = config
         self.texts_encoded = 0
-        self._cache = EmbeddingCache(config) if use_cache else None
+        self._cache = _cache_of(config) if use_cache else None
+        self._features = ExtraFeatures(config.features)
         self._avoid_torch = avoid_torch
         self._encoder: Encoder | None = None
         self._probe: Floats | None = None
@@ -72,6 +78,7 @@ class Embedder:
                 np.array([row.get(step.content, 0) for step in log.steps]),
                 np.array([row.get(step.agent, 0) for step in log.steps]),
                 sum(step.content in truncated for step in log.steps),
+                self._features(log),
             )
             for log in logs
         ]
@@ -107,7 +114,7 @@ class Embedder:
             encoded = self._encoder.encode([t.encode(errors="replace").decode() for t in texts])
         if not (np.isfinite(encoded.vectors).all() and encoded.vectors.any(axis=1).all()):
             raise EncoderError(
-                f"The encoder {self.config.name} gave a zero or non-finite vector. "
+                f"The encoder {self.config.title} gave a zero or non-finite vector. "
                 "Check its weights, or try encoder.precision=float32."
             )
         self.texts_encoded += len(texts)
@@ -123,7 +130,7 @@ class Embedder:
             and not same_probe(encoder.encode([PROBE]).vectors[0], cached.vector)
         ):
             raise EncoderError(
-                f"The encoder {self.config.name} no longer gives the vectors in its cache. Set "
+                f"The encoder {self.config.title} no longer gives the vectors in its cache. Set "
                 f"encoder.revision to the earlier version, or delete {self._cache.path}."
             )
         return encoder
@@ -136,7 +143,15 @@ class Embedder:
             raise
         except Exception as error:  # tokenizers and safetensors raise bare Exceptions.
             hint = " Lower encoder.batch_tokens." if "out of memory" in str(error) else ""
-            raise EncoderError(f"The encoder {self.config.name} failed: {error}{hint}") from error
+            raise EncoderError(f"The encoder {self.config.title} failed: {error}{hint}") from error
+
+
+def _cache_of(config: EncoderConfig) -> EmbeddingCache | None:
+    """A user's code changes unseen, so its vectors are kept only under a `revision` they give."""
+    if not config.arguments:
+        return EmbeddingCache(config)
+    digest = hashlib.sha256(json.dumps(config.arguments, sort_keys=True).encode()).hexdigest()
+    return EmbeddingCache(replace(config, name=digest)) if config.revision else None
 
 
 def same_probe(first: Floats, second: Floats) -> bool:

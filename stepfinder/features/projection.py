@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stepfinder.errors import ModelError
 from stepfinder.features.embedding import EmbeddedLog
 from stepfinder.numerics import Floats
 
@@ -16,6 +17,7 @@ _LOGS_AT_ONCE = 128
 
 class NetworkInput(NamedTuple):
     content: Floats
+    """The text's vector, and then any extra features."""
     agent: Floats
 
 
@@ -25,20 +27,37 @@ class Projection:
 
     content: Floats
     agent: Floats
+    feature_scaling: Floats
+    """Two rows: each extra feature's mean and standard deviation on the training logs."""
 
     @classmethod
     def fit(cls, training_logs: Sequence[EmbeddedLog], reduction: str) -> "Projection":
         width = training_logs[0].table.shape[1]
+        features = np.concatenate([log.features for log in training_logs], dtype=np.float64)
+        spread = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), 1)
+        scaling = np.array([features.mean(axis=0), spread], dtype=np.float32)
         if reduction == "prefix":
-            return cls(*(np.eye(width, n, dtype=np.float32) for n in (CONTENT_SIZE, AGENT_SIZE)))
+            content, agent = (
+                np.eye(width, n, dtype=np.float32) for n in (CONTENT_SIZE, AGENT_SIZE)
+            )
+            return cls(content, agent, scaling)
         starts = range(0, len(training_logs), _LOGS_AT_ONCE)
         chunks = [training_logs[start : start + _LOGS_AT_ONCE] for start in starts]
         contents = (np.concatenate([log.content for log in chunk]) for chunk in chunks)
         agents = (np.concatenate([log.agent for log in chunk]) for chunk in chunks)
-        return cls(uncentred_pca(contents, CONTENT_SIZE), uncentred_pca(agents, AGENT_SIZE))
+        return cls(
+            uncentred_pca(contents, CONTENT_SIZE), uncentred_pca(agents, AGENT_SIZE), scaling
+        )
 
     def __call__(self, log: EmbeddedLog) -> NetworkInput:
-        return NetworkInput(log.content @ self.content, log.agent @ self.agent)
+        mean, spread = self.feature_scaling
+        if log.features.shape[1] != len(mean):
+            raise ModelError(
+                f"The model was trained on {len(mean)} extra feature values a step, and now gets "
+                f"{log.features.shape[1]}. Use the features that it was trained with."
+            )
+        content = np.hstack([log.content @ self.content, (log.features - mean) / spread])
+        return NetworkInput(content, log.agent @ self.agent)
 
 
 def uncentred_pca(chunks: Iterable[Floats], size: int) -> Floats:

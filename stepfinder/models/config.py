@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
+
+from stepfinder.parts import Part, part_problems
 
 HIDDEN_SIZE = 128
 HEADS = 2
@@ -14,8 +17,8 @@ TEMPORAL_KINDS = ("lstm", "linear", "gru", "tcn", "transformer")
 class NetworkConfig:
     """The defaults are the paper's, for the Algorithm-Generated subset."""
 
-    temporal: str = "lstm"
-    """What gives the temporal features. `linear` is the ablation, the last three are baselines."""
+    temporal: Any = "lstm"
+    """One of `TEMPORAL_KINDS`, or a part. `linear` is the ablation, the rest baselines."""
     interaction: bool = True
     agent_input: bool = False
     """Append the agent vector to the content, for baselines with no interaction module."""
@@ -24,9 +27,15 @@ class NetworkConfig:
     gamma: float = 0.4
     scales: list[int] = field(default_factory=lambda: [1, 2])
     dropout: float = 0.5
+    net: Part = field(default_factory=dict)
+    """A whole network, in place of the one that the keys above describe."""
 
     def problems(self) -> Iterator[str]:
-        if self.temporal not in TEMPORAL_KINDS:
+        if self.net:
+            yield from part_problems("net", self.net, offered=["input_size", "agent_size"])
+        if isinstance(self.temporal, dict):
+            yield from part_problems("temporal", self.temporal, offered=["input_size", "dropout"])
+        elif self.temporal not in TEMPORAL_KINDS:
             yield f"temporal={self.temporal} is not one of {', '.join(TEMPORAL_KINDS)}"
         for key in ("alpha", "beta", "gamma"):
             if not math.isfinite(getattr(self, key)):

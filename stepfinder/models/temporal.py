@@ -26,6 +26,8 @@ class BidirectionalRNN(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
 
+    # Under mixed precision, torch has no such kernel for many CPUs. A GPU's is not affected.
+    @torch.autocast("cpu", enabled=False)
     def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
         order = _reversed_within_length(mask)
 

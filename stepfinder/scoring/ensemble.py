@@ -1,7 +1,7 @@
 """The network's share of a model: an encoder, its projection, and one or more trained networks."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from stepfinder.features.encoders import EncoderConfig
 from stepfinder.features.projection import Projection
 from stepfinder.models.config import NetworkConfig
 from stepfinder.numerics import Floats
+from stepfinder.parts import as_settings, locate, named_code
 from stepfinder.scoring.network import TrainedNetwork
 
 
@@ -37,8 +38,8 @@ class NetworkEnsemble:
     def check_encoder(self, embedder: Embedder) -> None:
         if not same_probe(embedder.probe, self.probe):
             raise ModelError(
-                f"The encoder {embedder.config.name} does not give the vectors that this model "
-                f"was trained on, which came from {self.encoder.name}. Use that encoder, at the "
+                f"The encoder {embedder.config.title} does not give the vectors that this model "
+                f"was trained on, which came from {self.encoder.title}. Use that encoder, at the "
                 "same revision and settings, or train the model again."
             )
 
@@ -48,29 +49,36 @@ class NetworkEnsemble:
             "content_projection": self.projection.content,
             "agent_projection": self.projection.agent,
         }
+        if self.projection.feature_scaling.size:
+            arrays["feature_scaling"] = self.projection.feature_scaling
         for number, member in enumerate(self.members):
             arrays |= {f"{number}.{name}": value for name, value in member.weights.items()}
         # The hardware that trained the model says nothing about where it will run.
-        encoder = asdict(self.encoder) | {"device": "auto", "batch_tokens": None}
-        if self.encoder.kind != "bag_of_words" and Path(self.encoder.name).expanduser().is_dir():
+        encoder = as_settings(replace(self.encoder, device="auto", batch_tokens=None, arguments={}))
+        if self.encoder.arguments:
+            encoder["arguments"] = self.encoder.arguments
+        elif self.encoder.kind != "bag_of_words" and Path(self.encoder.name).expanduser().is_dir():
             encoder["name"] = str(Path(self.encoder.name).expanduser().resolve())
-        config = {"encoder": encoder, "network": asdict(self.members[0].config)}
+        config = {"encoder": encoder, "network": as_settings(self.members[0].config)}
         return arrays, config | {"members": len(self.members), "weight": self.weight}
 
     @classmethod
     def from_saved(cls, arrays: Mapping[str, NDArray[Any]], config: Mapping[str, Any]) -> Self:
         encoder, network = EncoderConfig(**config["encoder"]), NetworkConfig(**config["network"])
+        for target in named_code(config):
+            locate(target)  # A package that is not installed is no damage.
         if problems := [*encoder.problems(), *network.problems()]:
             raise ValueError("; ".join(problems))
         members = tuple(
             TrainedNetwork(network, with_prefix(arrays, f"{number}."))
             for number in range(config["members"])
         )
-        projection = Projection(arrays["content_projection"], arrays["agent_projection"])
+        scaling = arrays.get("feature_scaling", np.zeros((2, 0), dtype=np.float32))
+        projection = Projection(arrays["content_projection"], arrays["agent_projection"], scaling)
         ensemble = cls(encoder, arrays["probe"], projection, members, float(config["weight"]))
         # A trial run shows at once whether the config and the weights belong together.
         row = np.zeros(1, dtype=np.intp)
-        trial = ensemble.parts(EmbeddedLog(ensemble.probe[None], row, row, 0))
+        trial = ensemble.parts(EmbeddedLog(ensemble.probe[None], row, row, 0, scaling[:1]))
         if not np.isfinite(list(trial.values())).all():
             raise ValueError("its scores are not finite")
         return ensemble

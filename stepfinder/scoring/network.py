@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stepfinder.features.projection import NetworkInput
+from stepfinder.features.projection import CONTENT_SIZE, NetworkInput
 from stepfinder.models.config import HEAD_SIZE, HEADS, NetworkConfig
 from stepfinder.numerics import Floats, gelu, layer_norm, sigmoid, unit_rows, weigh_by_softmax
 
 if TYPE_CHECKING:
-    from stepfinder.models.network import StepFinderNetwork
+    from torch import nn
 
 _QUERIES_AT_ONCE = 128
 
@@ -20,9 +20,12 @@ class TrainedNetwork:
     def __init__(self, config: NetworkConfig, weights: Mapping[str, Floats]) -> None:
         self.config = config
         self.weights = dict(weights)
+        self._module: nn.Module | None = None
 
     def parts(self, inputs: NetworkInput) -> dict[str, Floats]:
-        """The three terms of z_t."""
+        """The three terms of z_t. A user's own network has one."""
+        if self.config.net:
+            return {"content": self._scores_through_torch(inputs)}
         states, length = self._states(inputs), len(inputs.content)
         content = self._linear(gelu(self._linear(states, "score.mlp.0")), "score.mlp.2")[:, 0]
         change = np.mean([_relative_difference(states, s) for s in self.config.scales], axis=0)
@@ -37,8 +40,10 @@ class TrainedNetwork:
         return np.asarray(sum(self.parts(inputs).values()))
 
     def _states(self, inputs: NetworkInput) -> Floats:
-        steps = np.concatenate(inputs, axis=-1) if self.config.agent_input else inputs.content
-        hidden = self._norm(self._temporal(self._norm(steps, "input_norm")), "temporal_norm")
+        text, features = np.hsplit(inputs.content, [CONTENT_SIZE])
+        steps = np.hstack([text, inputs.agent]) if self.config.agent_input else text
+        steps = np.hstack([self._norm(steps, "input_norm"), features])
+        hidden = self._norm(self._temporal(steps, inputs), "temporal_norm")
         if not self.config.interaction:
             return hidden
         attended = hidden + self._attention(hidden, inputs.agent)
@@ -46,12 +51,12 @@ class TrainedNetwork:
         gated: Floats = attended * (1 + np.float32(self.config.alpha) * gate)
         return gated
 
-    def _temporal(self, steps: Floats) -> Floats:
+    def _temporal(self, steps: Floats, inputs: NetworkInput) -> Floats:
         if self.config.temporal == "lstm":
             return self._lstm_layer(self._lstm_layer(steps, 0), 1)
         if self.config.temporal == "linear":
             return self._linear(steps, "temporal.linear")
-        return self._temporal_through_torch(steps)
+        return self._temporal_through_torch(steps, inputs)
 
     def _lstm_layer(self, steps: Floats, layer: int) -> Floats:
         """Both directions advance together, as a batch of two."""
@@ -100,24 +105,37 @@ class TrainedNetwork:
         joined = np.concatenate(blocks, axis=1).swapaxes(0, 1).reshape(len(hidden), -1)
         return self._linear(joined, "interaction.output")
 
-    def _temporal_through_torch(self, steps: Floats) -> Floats:
+    def _temporal_through_torch(self, steps: Floats, inputs: NetworkInput) -> Floats:
         """The sequence baselines, and modules that researchers add, have no NumPy form."""
         import torch
 
+        temporal = self._torch_module(inputs).get_submodule("temporal")
         with torch.inference_mode():
             mask = torch.ones(1, len(steps), dtype=torch.bool)
-            features: Floats = self._module.temporal(torch.from_numpy(steps)[None], mask)[0].numpy()
+            features: Floats = temporal(torch.from_numpy(steps)[None], mask)[0].numpy()
         return features
 
-    @cached_property
-    def _module(self) -> "StepFinderNetwork":
+    def _scores_through_torch(self, inputs: NetworkInput) -> Floats:
         import torch
 
-        from stepfinder.models.network import StepFinderNetwork
+        from stepfinder.models.network import run_network
 
-        module = StepFinderNetwork(self.config)
-        module.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
-        return module.eval()
+        network = self._torch_module(inputs)
+        content, agent = (torch.from_numpy(one)[None] for one in inputs)
+        with torch.inference_mode():
+            mask = torch.ones(content.shape[:2], dtype=torch.bool)
+            return run_network(network, content, agent, mask).scores[0].numpy()
+
+    def _torch_module(self, inputs: NetworkInput) -> "nn.Module":
+        import torch
+
+        from stepfinder.models.network import build_network
+
+        if self._module is None:
+            module = build_network(self.config, inputs.content.shape[1])
+            module.load_state_dict({name: torch.tensor(v) for name, v in self.weights.items()})
+            self._module = module.eval()
+        return self._module
 
     def _linear(self, inputs: Floats, name: str) -> Floats:
         return inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]

@@ -1,1 +1,17 @@
-"""Fitting a model to labelled logs."""
+"""Fitting a model to labelled logs. Lightning is imported only when one of these names is used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stepfinder.training.datamodule import StepFinderDataModule
+    from stepfinder.training.module import StepFinderModule
+
+__all__ = ["StepFinderDataModule", "StepFinderModule"]
+_HOMES = {"StepFinderDataModule": "datamodule", "StepFinderModule": "module"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

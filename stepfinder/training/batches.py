@@ -1,4 +1,4 @@
-"""Padded batches, and the DataModule that serves them."""
+"""Padded batches, and the DataModule that serves examples that are ready."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ class Padded(NamedTuple):
     mask: Tensor
     offset: Tensor
     label: Tensor
+    faulty: Tensor
+    """True at the root cause, and at the log's other labelled faults."""
 
 
 Batch = list[Padded]
@@ -43,12 +45,16 @@ def pad(examples: Sequence[Example]) -> Padded:
         return pad_sequence([torch.from_numpy(array) for array in arrays], batch_first=True)
 
     lengths = torch.tensor([len(example.offset) for example in examples])
+    faulty = torch.zeros(len(examples), int(lengths.max()), dtype=torch.bool)
+    for row, example in zip(faulty, examples, strict=True):
+        row[[example.label, *example.other_faults]] = True
     return Padded(
         content=padded([example.inputs.content for example in examples]),
         agent=padded([example.inputs.agent for example in examples]),
         mask=torch.arange(int(lengths.max())) < lengths[:, None],
         offset=padded([example.offset for example in examples]),
         label=torch.tensor([example.label for example in examples]),
+        faulty=faulty,
     )
 
 
@@ -63,27 +69,27 @@ class Examples(Dataset[Example]):
         return self._examples[index]
 
 
-class StepDataModule(LightningDataModule):
+class ExampleDataModule(LightningDataModule):
     def __init__(
         self, train: Sequence[Example], validation: Sequence[Example], batch_size: int, seed: int
     ) -> None:
         super().__init__()
-        self.train = Examples(train)
-        self.validation = Examples(sorted(validation, key=lambda example: len(example.offset)))
+        self.train, self.validation = train, validation
         self.batch_size, self.seed = batch_size, seed
 
     def train_dataloader(self) -> DataLoader[Example]:
-        assert self.trainer is not None
-        processes, rank = self.trainer.world_size, self.trainer.global_rank
+        trainer, train = self.trainer, Examples(self.train)
+        processes, rank = (trainer.world_size, trainer.global_rank) if trainer else (1, 0)
         # Also with one process: its order depends only on the seed and the epoch, so it resumes.
-        sampler = DistributedSampler[Example](self.train, processes, rank, seed=self.seed)
-        return _loader(self.train, batch_size=self.batch_size // processes, sampler=sampler)
+        sampler = DistributedSampler[Example](train, processes, rank, seed=self.seed)
+        return loader(train, batch_size=max(self.batch_size // processes, 1), sampler=sampler)
 
     def val_dataloader(self) -> DataLoader[Example]:
         """Every process scores all of it: no log counts twice, and all stop at the same epoch."""
-        return _loader(self.validation, batch_size=self.batch_size)
+        ordered = sorted(self.validation, key=lambda example: len(example.offset))
+        return loader(Examples(ordered), batch_size=self.batch_size)
 
 
-def _loader(examples: Examples, **options: Any) -> DataLoader[Example]:
+def loader(examples: Examples, collate_fn: Any = collate, **options: Any) -> DataLoader[Example]:
     # Its own generator keeps the loader from drawing on the random numbers that dropout uses.
-    return DataLoader(examples, collate_fn=collate, generator=torch.Generator(), **options)
+    return DataLoader(examples, collate_fn=collate_fn, generator=torch.Generator(), **options)

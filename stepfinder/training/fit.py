@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,19 +21,20 @@ from stepfinder.evaluation.run_folder import data_fingerprint
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import LogFeatures
 from stepfinder.features.projection import Projection
+from stepfinder.parts import as_settings
 from stepfinder.scoring.ensemble import NetworkEnsemble
 from stepfinder.scoring.linear import LinearScorer
 from stepfinder.scoring.linear_fit import fit_linear
 from stepfinder.training.example import Example
 from stepfinder.training.members import (
     FEWEST_VALIDATION_LOGS,
-    OnEpoch,
+    Loggers,
     Scores,
     network_weight,
     train_members,
     validation_sets,
 )
-from stepfinder.training.recipe import ModelConfig, TrainerConfig
+from stepfinder.training.recipe import ModelConfig, TrainerConfig, TrainingParts
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Fitting:
     """Given only under `selection=test`, where they choose the epoch."""
     start: Model | None = None
     checkpoints: Path | None = None
-    on_epoch: OnEpoch = lambda _row: None
+    parts: TrainingParts = field(default_factory=TrainingParts)
+    loggers: Loggers = lambda _member: []
     _notes: list[str] = field(default_factory=list, init=False)
     _kept_epochs: list[int] = field(default_factory=list, init=False)
 
@@ -142,8 +144,7 @@ class Fitting:
         def example(one: LogFeatures, offset: NDArray[np.float64] | None = None) -> Example:
             if offset is None:
                 offset = linear.scores(one.require_signals()) if linear else np.zeros(len(one.log))
-            inputs = projection(one.require_embedded())
-            return Example(inputs, offset.astype(np.float32), one.log.require_label().step)
+            return Example.of(one.log, projection(one.require_embedded()), offset)
 
         members = train_members(
             [example(one, linear_scores.get(index)) for index, one in enumerate(self.logs)],
@@ -154,7 +155,8 @@ class Fitting:
             test_examples=[example(one) for one in self.test_logs],
             start=start.members if start else (),
             checkpoints=self.checkpoints,
-            on_epoch=self.on_epoch,
+            parts=self.parts,
+            loggers=self.loggers,
         )
         self._kept_epochs = members.kept_epochs
         scores, weight = members.held_out_scores, 1.0
@@ -192,7 +194,8 @@ class Fitting:
                 "logs": dict(Counter(corpus_title(log.corpus or "logs") for log in logs)),
                 "data_fingerprint": data_fingerprint(logs),
                 "seed": self.seed,
-                "model": asdict(self.config),
+                "model": as_settings(self.config),
+                **as_settings(self.parts),
                 "started_from": inherited.notes if inherited else None,
             },
         )

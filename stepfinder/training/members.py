@@ -1,9 +1,9 @@
 """A model's networks: which logs validate each one, and how much their score counts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from stepfinder.data.splits import deal, hold_out, partition
 from stepfinder.scoring.network import TrainedNetwork
 from stepfinder.training.example import Example
-from stepfinder.training.recipe import ModelConfig, TrainerConfig
+from stepfinder.training.recipe import ModelConfig, TrainerConfig, TrainingParts
 
 FEWEST_VALIDATION_LOGS = {"step_accuracy": 15, "loss": 8}
 """By what is monitored. On fewer logs accuracy is two or three hits, and picks epochs by luck."""
@@ -22,7 +22,8 @@ _LARGEST_WEIGHT = 2
 
 Scores = dict[int, NDArray[np.float64]]
 """By a training log's index."""
-OnEpoch = Callable[[Mapping[str, float]], None]
+Loggers = Callable[[int], list[Any]]
+"""Makes Lightning's loggers for one member, by its number."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,13 @@ def train_members(
     test_examples: Sequence[Example],
     start: Sequence[TrainedNetwork],
     checkpoints: Path | None,
-    on_epoch: OnEpoch,
+    parts: TrainingParts,
+    loggers: Loggers,
 ) -> Members:
     """A network for each set of `held_out`. `test_examples` are given only by `selection=test`."""
     # Lightning takes seconds to import, and `model=signals` does without it.
-    from stepfinder.training.epochs import derive_seed
+    from stepfinder.training.callbacks import derive_seed
     from stepfinder.training.network import train_network
-
-    def report(member: int, row: Mapping[str, float]) -> None:
-        on_epoch({"member": member, **row})
 
     fits = []
     for member, held in enumerate(held_out):
@@ -73,8 +72,9 @@ def train_members(
             trainer,
             seed=derive_seed(seed, member),
             start=start[member % len(start)].weights if start else None,
-            checkpoint=checkpoints and checkpoints / f"member-{member}.ckpt",
-            on_epoch=partial(report, member),
+            folder=checkpoints and checkpoints / f"member-{member}",
+            parts=parts,
+            loggers=loggers(member),
         )
         fits.append(fit)
     scores = {

@@ -1,24 +1,31 @@
-"""The LightningModule: the network with its joint loss."""
+"""The LightningModule: a network with its joint loss."""
 
-import math
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, Literal, NamedTuple
 
 import torch
 from lightning import LightningModule
-from torch import Tensor
+from lightning.pytorch.plugins import MixedPrecision
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
+from stepfinder.errors import ConfigError
+from stepfinder.features.projection import CONTENT_SIZE
+from stepfinder.models.config import NetworkConfig
 from stepfinder.models.consistency import TemporalConsistency
-from stepfinder.models.network import StepFinderNetwork
-from stepfinder.training.batches import Batch
+from stepfinder.models.network import NetworkOutput, StepFinderNetwork, run_network
+from stepfinder.parts import as_settings, named_code, parameters
+from stepfinder.training.batches import Batch, Padded
 from stepfinder.training.recipe import ModelConfig
 
-HISTORY_COLUMNS = (
-    "train/loss",
-    "train/classification_loss",
-    "train/temporal_loss",
-    "validation/loss",
-    "validation/step_accuracy",
+_HYPERPARAMETERS = (
+    *(key.name for key in fields(NetworkConfig)),
+    "lambda_temporal",
+    "lr",
+    "weight_decay",
 )
 
 
@@ -29,25 +36,50 @@ class Losses(NamedTuple):
 
 
 class StepFinderModule(LightningModule):
-    history: Tensor
-    """A row of `HISTORY_COLUMNS` an epoch. As a buffer it survives resuming and DDP's processes."""
+    """By default the paper's network, loss and optimizer.
 
-    def __init__(self, config: ModelConfig, max_epochs: int) -> None:
+    `config` holds keys of the `model` group, such as `{"alpha": 0.3}`. `optimizer` is called with
+    the parameters, and `scheduler` with the optimizer. A checkpoint keeps `config` but names no
+    code, so give `load_from_checkpoint` your own `net` or `loss` again.
+
+    Logs `train/loss`, and `loss`, `step_accuracy` and `merit` under `validation/` and `test/`.
+    """
+
+    def __init__(
+        self,
+        config: ModelConfig | Mapping[str, Any] | None = None,
+        *,
+        input_size: int = CONTENT_SIZE,
+        net: nn.Module | None = None,
+        loss: Callable[..., Tensor] | None = None,
+        optimizer: Callable[..., torch.optim.Optimizer] | None = None,
+        scheduler: Callable[..., Any] | None = None,
+        scheduler_interval: Literal["epoch", "step"] = "epoch",
+    ) -> None:
         super().__init__()
-        self.config = config
-        self.network = StepFinderNetwork(config.network)
+        self.config = config if isinstance(config, ModelConfig) else ModelConfig(**config or {})
+        settings = {k: v for k, v in as_settings(self.config).items() if k in _HYPERPARAMETERS}
+        if net is None and (targets := named_code(settings)):
+            raise ConfigError(f"The config names {', '.join(targets)}. Pass the network as net=.")
+        self.save_hyperparameters({"config": settings, "input_size": input_size})
+        self.network = StepFinderNetwork(self.config.network, input_size) if net is None else net
         self.consistency = TemporalConsistency()
-        self.register_buffer("history", torch.full((max_epochs, len(HISTORY_COLUMNS)), torch.nan))
-        self._train_rows: list[Tensor] = []
-        self._validation_rows: list[Tensor] = []
+        self.loss = loss
+        self._loss_takes_faults = loss and "faulty" in parameters(getattr(loss, "forward", loss))
+        self._optimizer, self._scheduler, self._interval = optimizer, scheduler, scheduler_interval
+        self._outcomes: list[Tensor] = []
+
+    def forward(self, content: Tensor, agent: Tensor, mask: Tensor) -> NetworkOutput:
+        return run_network(self.network, content, agent, mask)
 
     def losses(self, batch: Batch) -> Losses:
         """L = cross-entropy(softmax(z), label) + λ·L_temporal, the means over logs and pairs."""
-        log_losses, pair_losses = [], []
+        log_losses, pair_losses = [], [torch.zeros(0, device=self.device)]
         for group in batch:
-            scores, states = self.network(group.content, group.agent, group.mask)
-            log_losses.append(_cross_entropy(scores + group.offset, group.label))
-            pair_losses.append(self.consistency(states, group.mask))
+            scores, states = self(group.content, group.agent, group.mask)
+            log_losses.append(self._log_losses(scores + group.offset, group))
+            if states is not None:
+                pair_losses.append(self.consistency(states, group.mask))
         classification, pairs = torch.cat(log_losses).mean(), torch.cat(pair_losses)
         temporal = pairs.sum() / max(len(pairs), 1)
         joint = classification + self.config.lambda_temporal * temporal
@@ -55,43 +87,77 @@ class StepFinderModule(LightningModule):
 
     def training_step(self, batch: Batch) -> Tensor:
         losses, logs = self.losses(batch), sum(len(group.label) for group in batch)
-        self._train_rows.append(torch.stack(losses).detach().expand(logs, -1))
+        names = ("train/loss", "train/classification_loss", "train/temporal_loss")
+        figures = dict(zip(names, losses, strict=True))
+        self.log_dict(figures, on_step=False, on_epoch=True, batch_size=logs, sync_dist=True)
         return losses.joint
 
     def validation_step(self, batch: Batch) -> None:
+        """Always plain cross-entropy, so that runs with different losses compare."""
         for group in batch:
-            scores = self.network(group.content, group.agent, group.mask).scores + group.offset
-            loss, hit = _cross_entropy(scores, group.label), scores.argmax(dim=1) == group.label
-            self._validation_rows.append(torch.stack([loss, hit.to(loss)], dim=1))
+            scores = self._scores(group)
+            loss = functional.cross_entropy(scores, group.label, reduction="none")
+            hit = scores.argmax(dim=1) == group.label
+            self._outcomes.append(torch.stack([loss, hit.to(loss)], dim=1))
 
-    def close_epoch(self) -> None:
-        """Write the epoch's means into `history`, the same on every process."""
-        train = self.trainer.strategy.reduce(torch.cat(self._train_rows).mean(dim=0))
-        self.history[self.current_epoch, : len(train)] = train.nan_to_num(torch.inf, torch.inf)
-        if self._validation_rows:
-            validation = torch.cat(self._validation_rows).mean(dim=0)
-            self.history[self.current_epoch, len(train) :] = self.trainer.strategy.broadcast(
-                validation
-            )
-        self._train_rows, self._validation_rows = [], []
+    test_step = validation_step
 
-    def epochs(self) -> list[dict[str, float]]:
-        """The finished epochs' figures. A diverged epoch's loss is infinite."""
-        rows = self.history[~self.history[:, 0].isnan()].tolist()
+    def predict_step(self, batch: Batch) -> list[Tensor]:
+        """For each log, the probability of each of its steps."""
         return [
-            {
-                name: value
-                for name, value in zip(HISTORY_COLUMNS, row, strict=True)
-                if not math.isnan(value)
-            }
-            for row in rows
+            scores[real].softmax(dim=0)
+            for group in batch
+            for scores, real in zip(self._scores(group), group.mask, strict=True)
         ]
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(
-            self.parameters(), self.config.lr, weight_decay=self.config.weight_decay, fused=True
-        )
+    def on_validation_epoch_end(self) -> None:
+        self._log_outcomes("validation")
 
+    def on_test_epoch_end(self) -> None:
+        self._log_outcomes("test")
 
-def _cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
-    return functional.cross_entropy(scores, labels, reduction="none")
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        optimizer = (self._optimizer or self._adamw)(self.parameters())
+        if self._scheduler is None:
+            return optimizer
+        scheduler = self._scheduler(optimizer)
+        timing = {"scheduler": scheduler, "interval": self._interval, "monitor": "train/loss"}
+        return [optimizer], [timing]  # type: ignore[return-value]
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step()
+
+    def on_train_epoch_end(self) -> None:
+        # Lightning would step this one after the checkpoint, and a resumed run would miss the step.
+        if isinstance(scheduler := self.lr_schedulers(), ReduceLROnPlateau):
+            figures = self.trainer.callback_metrics
+            scheduler.step(figures.get("validation/loss", figures["train/loss"]))
+
+    def _adamw(self, weights: Any) -> torch.optim.Optimizer:
+        # The fused kernel unscales gradients itself, which mixed precision cannot then clip.
+        mixed = self._trainer and isinstance(self._trainer.precision_plugin, MixedPrecision)
+        decay = self.config.weight_decay
+        return torch.optim.AdamW(weights, self.config.lr, weight_decay=decay, fused=not mixed)
+
+    def _scores(self, group: Padded) -> Tensor:
+        scores: Tensor = self(group.content, group.agent, group.mask).scores + group.offset
+        return scores
+
+    def _log_losses(self, scores: Tensor, group: Padded) -> Tensor:
+        if self.loss is None:
+            return functional.cross_entropy(scores, group.label, reduction="none")
+        # A log at a time: the padding's −∞ would make most losses infinite.
+        losses = []
+        for n, steps in enumerate(group.mask.sum(dim=1).tolist()):
+            faults = {"faulty": group.faulty[None, n, :steps]} if self._loss_takes_faults else {}
+            losses.append(self.loss(scores[None, n, :steps], group.label[None, n], **faults).mean())
+        return torch.stack(losses)
+
+    def _log_outcomes(self, stage: str) -> None:
+        outcomes, self._outcomes = torch.cat(self._outcomes), []
+        loss, accuracy = outcomes.mean(dim=0)
+        # Hits, plus less than one for a low loss, which settles the ties of a small set.
+        merit = outcomes[:, 1].sum() + 0.5 / (1 + loss)
+        figures = {"loss": loss, "step_accuracy": accuracy, "merit": merit}
+        self.log_dict({f"{stage}/{name}": one for name, one in figures.items()}, sync_dist=True)

@@ -1,30 +1,33 @@
 """Training one network with Lightning."""
 
-import logging
 import math
-import signal
-import threading
-import warnings
+import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
-from lightning import Trainer
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import EarlyStopping, ProgressBar
+from lightning.pytorch.loggers import Logger
 
 from stepfinder.console import progress, warn
 from stepfinder.errors import TrainingError
+from stepfinder.models.network import build_network
 from stepfinder.numerics import Floats
+from stepfinder.parts import TARGET, build, build_callable, chosen, locate, named_code
 from stepfinder.scoring.network import TrainedNetwork
-from stepfinder.training.batches import StepDataModule
-from stepfinder.training.epochs import EpochControl, EpochRow, best_epoch
+from stepfinder.training.batches import ExampleDataModule
+from stepfinder.training.callbacks import BEST, LAST, Epochs, KeptEpoch, Patience, ResumePoint
 from stepfinder.training.example import Example
 from stepfinder.training.module import StepFinderModule
-from stepfinder.training.recipe import ModelConfig, TrainerConfig
+from stepfinder.training.quiet import OwnProcesses, quiet_lightning, stopping_as_asked
+from stepfinder.training.recipe import TRAINER, ModelConfig, TrainerConfig, TrainingParts
 
 
 @dataclass(frozen=True)
@@ -41,123 +44,133 @@ def train_network(
     *,
     seed: int,
     start: Mapping[str, Floats] | None = None,
-    checkpoint: Path | None = None,
-    on_epoch: Callable[[EpochRow], None] = lambda _row: None,
+    folder: Path | None = None,
+    parts: TrainingParts | None = None,
+    loggers: Sequence[Logger] = (),
 ) -> NetworkFit:
-    """Resume from `checkpoint` if it exists. Without validation logs the last epoch is kept."""
+    """Resume from the checkpoints in `folder`. Without validation logs the last epoch is kept."""
+    parts = parts or TrainingParts()
     torch.manual_seed(seed)
-    module = StepFinderModule(model, settings.max_epochs)
+    module = _module(model, parts, train[0].inputs.content.shape[1])
     if start is not None:
         module.network.load_state_dict({name: torch.tensor(v) for name, v in start.items()})
-    reported = 0
-
-    def report_new_epochs() -> None:
-        nonlocal reported
-        for epoch, row in list(enumerate(module.epochs()))[reported:]:
-            on_epoch({"epoch": epoch, **row})
-            advance(1)
-            reported += 1
-
-    # DDP's processes cannot call back into this one, so their epochs are reported afterwards.
-    live = report_new_epochs if settings.devices == 1 else None
-    control = EpochControl(seed, checkpoint, settings.checkpoint_seconds, live)
-    data = StepDataModule(train, validation, settings.batch_size, seed)
-    with _quiet_lightning(), progress("Training", settings.max_epochs) as advance:
-        trainer = _trainer(settings, control, validate=bool(validation))
-        with _stopping_as_asked(trainer):
-            trainer.fit(module, data, ckpt_path=_if_whole(checkpoint), weights_only=True)
-        report_new_epochs()
-
-    epochs = module.epochs()
-    weights = {name: value.cpu().numpy() for name, value in module.network.state_dict().items()}
-    if math.isinf(epochs[-1]["train/loss"]) or not all(
-        p.isfinite().all() for p in module.parameters()
+    data = ExampleDataModule(train, validation, settings.batch_size, seed)
+    with (
+        TemporaryDirectory() as scratch,
+        quiet_lightning(),
+        progress("Training", settings.max_epochs) as advance,
     ):
+        folder = folder or Path(scratch)
+        kept = KeptEpoch(folder, model.monitor if validation else None)
+        own = [build(one) for one in chosen(parts.callbacks).values()]
+        stops = any(isinstance(one, EarlyStopping) for one in own)
+        callbacks = [
+            # DDP's processes cannot call back into this one.
+            Epochs(seed, advance if _one_process(settings) else None),
+            *([] if stops else [Patience(model.monitor, model.patience)]),
+            kept,
+            *own,
+            # Last, so that it saves the others' state of this epoch.
+            ResumePoint(folder, settings.checkpoint_seconds),
+        ]
+        trainer = _trainer(settings, model, callbacks, loggers, validate=bool(validation))
+        with stopping_as_asked(trainer):
+            trainer.fit(module, data, ckpt_path=_resume_point(folder), weights_only=True)
+        diverged = not math.isfinite(trainer.callback_metrics.get("train/loss", 0))
+        epoch = max(trainer.current_epoch - 1, 0)
+        if Path(kept.best_model_path).is_file():
+            best = torch.load(kept.best_model_path, map_location="cpu", weights_only=True)
+            module.load_state_dict(best["state_dict"])
+            epoch = best["epoch"]
+    if diverged or not all(one.isfinite().all() for one in module.parameters()):
         raise TrainingError(
-            f"Training diverged in epoch {len(epochs) - 1}: the loss is no longer a finite number. "
+            "Training diverged: the loss is no longer a finite number. "
             f"Lower model.lr, now {model.lr:g}, or the weight of a loss or score term."
         )
-    return NetworkFit(TrainedNetwork(model.network, weights), best_epoch(epochs, model.monitor))
+    weights = module.network.cpu().float().state_dict()
+    arrays = {name: value.numpy() for name, value in weights.items()}
+    return NetworkFit(TrainedNetwork(model.network, arrays), epoch)
 
 
-def _trainer(settings: TrainerConfig, control: EpochControl, *, validate: bool) -> Trainer:
+def _module(model: ModelConfig, parts: TrainingParts, input_size: int) -> StepFinderModule:
+    defaults = {"lr": model.lr, "weight_decay": model.weight_decay}
+    return StepFinderModule(
+        model,
+        input_size=input_size,
+        net=build_network(model.network, input_size),
+        loss=build_callable(parts.loss) if parts.loss else None,
+        optimizer=partial(build, parts.optimizer, **defaults) if parts.optimizer else None,
+        scheduler=partial(build, parts.schedule) if parts.scheduler else None,
+        scheduler_interval=parts.scheduler.get("interval", "epoch"),
+    )
+
+
+def _one_process(settings: TrainerConfig) -> bool:
+    return settings.devices == 1 and settings.arguments.get("strategy", "auto") == "auto"
+
+
+def _trainer(
+    settings: TrainerConfig,
+    model: ModelConfig,
+    callbacks: list[Callback],
+    loggers: Sequence[Logger],
+    *,
+    validate: bool,
+) -> Trainer:
+    # A user's network may leave weights unused, those of the consistency loss among them.
+    ddp = "ddp_find_unused_parameters_true" if named_code([model.net, model.temporal]) else "ddp"
+    arguments: dict[str, Any] = {
+        "accelerator": settings.accelerator,
+        "devices": settings.devices,
+        "strategy": "auto" if _one_process(settings) else ddp,
+        "max_epochs": settings.max_epochs,
+        "gradient_clip_val": settings.gradient_clip,
+        "num_sanity_val_steps": 0,
+        "use_distributed_sampler": False,
+        "logger": list(loggers),
+        "enable_autolog_hparams": False,
+        "enable_progress_bar": any(isinstance(one, ProgressBar) for one in callbacks),
+        "enable_model_summary": False,
+    }
+    given = build({**settings.arguments, TARGET: "builtins.dict"}) if settings.arguments else {}
+    arguments |= given | ({} if validate else {"limit_val_batches": 0})
+    # The kept epoch is read from a checkpoint.
+    arguments |= {"enable_checkpointing": True}
+    arguments["callbacks"] = [*_listed(given.get("callbacks")), *callbacks]
+    # Inside a Slurm job, too, this is one task that starts its own processes.
+    arguments["plugins"] = [*_listed(given.get("plugins")), OwnProcesses()]
+    if isinstance(arguments["strategy"], str):
+        # Spawned processes only train. Data, testing and output stay in this one.
+        arguments["strategy"] = re.sub("^ddp(?=$|_find)", "ddp_spawn", arguments["strategy"])
     try:
-        return Trainer(
-            accelerator=settings.accelerator,
-            devices=settings.devices,
-            # Spawned processes only train. Data, testing and output stay in this one.
-            strategy="ddp_spawn" if settings.devices > 1 else "auto",
-            # Inside a Slurm job, too, this is one task that starts its own processes.
-            plugins=[_OwnProcesses()],
-            max_epochs=settings.max_epochs,
-            gradient_clip_val=settings.gradient_clip,
-            limit_val_batches=None if validate else 0,
-            num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-            callbacks=[control],
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        )
-    except (MisconfigurationException, ValueError) as error:
+        trainer: Trainer = locate(settings.arguments.get(TARGET, TRAINER))(**arguments)
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        keys = {"accelerator": settings.accelerator, "devices": settings.devices} | given
+        remedy = "Correct the trainer's keys." if given else "Use trainer=cpu."
         raise TrainingError(
-            f"Cannot train with trainer.accelerator={settings.accelerator} and trainer.devices="
-            f"{settings.devices}: {' '.join(str(error).split())} Use trainer=cpu."
+            f"Cannot train with {', '.join(f'trainer.{key}={keys[key]}' for key in keys)}: "
+            f"{' '.join(str(error).split())} {remedy}"
         ) from error
+    return trainer
 
 
-class _OwnProcesses(LightningEnvironment):
-    """Also keeps Lightning quiet in the processes that DDP spawns."""
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update(state)
-        _silence_lightning()
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _if_whole(checkpoint: Path | None) -> Path | None:
-    if checkpoint is None or not checkpoint.exists():
+def _resume_point(folder: Path) -> Path | None:
+    if not (folder / LAST).exists():
         return None
+    for path in (folder / LAST, folder / BEST):
+        if path.exists() and not _is_whole(path):
+            warn(f"the checkpoint {path} is damaged; this network trains from its start.")
+            return None
+    return folder / LAST
+
+
+def _is_whole(checkpoint: Path) -> bool:
     try:
         with zipfile.ZipFile(checkpoint) as archive:
-            if archive.testzip() is None:
-                return checkpoint
+            return archive.testzip() is None
     except zipfile.BadZipFile:
-        pass
-    warn(f"the checkpoint {checkpoint} is damaged; this network trains from its start.")
-    return None
-
-
-_LOGGERS = [logging.getLogger(f"lightning.{part}") for part in ("pytorch", "fabric")]
-
-
-def _silence_lightning() -> None:
-    warnings.filterwarnings("ignore", module=r"lightning\..*")
-    for logger in _LOGGERS:
-        logger.setLevel(logging.ERROR)
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    levels = [logger.level for logger in _LOGGERS]
-    with warnings.catch_warnings():
-        _silence_lightning()
-        try:
-            yield
-        finally:
-            for logger, level in zip(_LOGGERS, levels, strict=True):
-                logger.setLevel(level)
-
-
-@contextmanager
-def _stopping_as_asked(trainer: Trainer) -> Iterator[None]:
-    """Lightning answers Ctrl-C with exit status 1, and SIGTERM with 0, which reads as success."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit:
-        if trainer.received_sigterm:
-            raise SystemExit(128 + signal.SIGTERM) from None
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
-        raise KeyboardInterrupt from None
+        return False

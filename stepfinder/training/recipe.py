@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from stepfinder.models.config import NetworkConfig
+from stepfinder.parts import TARGET, Part, callable_problems, chosen, part_problems
 from stepfinder.scoring.linear_fit import LinearSettings
 
 SELECTIONS = ("validation", "last", "test")
 MONITORS = ("step_accuracy", "loss")
-ACCELERATORS = ("auto", "cpu", "gpu")
+ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps", "tpu")
+TRAINER = "lightning.Trainer"
 
 
 @dataclass
@@ -50,8 +53,8 @@ class ModelConfig(NetworkConfig):
 @dataclass
 class TrainerConfig:
     accelerator: str = "auto"
-    devices: int = 1
-    """More than one runs DDP, a process for each."""
+    devices: Any = 1
+    """As Lightning takes it. More than one runs DDP, a process for each."""
     max_epochs: int = 50
     batch_size: int = 16
     """Over all devices together."""
@@ -60,11 +63,18 @@ class TrainerConfig:
     small_set_epochs: int = 20
     """The fixed budget when too few logs can be spared for validation."""
     checkpoint_seconds: float = 10.0
+    arguments: Part = field(default_factory=dict)
+    """The keys that are not named above, which go to Lightning's `Trainer` as they are."""
 
     def problems(self) -> Iterator[str]:
         if self.accelerator not in ACCELERATORS:
             yield f"accelerator={self.accelerator} is not one of {', '.join(ACCELERATORS)}"
-        for key in ("devices", "max_epochs", "batch_size", "small_set_epochs"):
+        if self.arguments:
+            yield from part_problems("", {TARGET: TRAINER} | self.arguments)
+        count = self.devices if isinstance(self.devices, int) else 1
+        if count == 0 or count < -1:
+            yield f"devices={count} must be at least 1"
+        for key in ("max_epochs", "batch_size", "small_set_epochs"):
             if getattr(self, key) < 1:
                 yield f"{key}={getattr(self, key)} must be at least 1"
         for key in ("gradient_clip", "checkpoint_seconds"):
@@ -72,5 +82,32 @@ class TrainerConfig:
                 yield f"{key}={getattr(self, key)} must be at least 0"
         if not 0 < self.validation_share < 1:
             yield f"validation_share={self.validation_share} must be between 0 and 1"
-        if self.devices > 1 and self.batch_size % self.devices:
+        if count > 1 and self.batch_size % count:
             yield f"batch_size={self.batch_size} must be a multiple of devices={self.devices}"
+
+
+@dataclass
+class TrainingParts:
+    """The groups of the same names. Each is empty unless the user chooses one."""
+
+    loss: Part = field(default_factory=dict)
+    optimizer: Part = field(default_factory=dict)
+    scheduler: Part = field(default_factory=dict)
+    callbacks: dict[str, Any] = field(default_factory=dict)
+
+    def problems(self) -> Iterator[str]:
+        if self.loss:
+            yield from callable_problems("loss", self.loss, arguments=2)
+        if self.optimizer:
+            yield from part_problems("optimizer", self.optimizer, given=1, offered=["lr"])
+        if self.scheduler:
+            yield from part_problems("scheduler", self.schedule, given=1)
+        if self.scheduler.get("interval", "epoch") not in ("epoch", "step"):
+            yield f"scheduler.interval={self.scheduler['interval']} is not one of epoch, step"
+        for name, callback in chosen(self.callbacks).items():
+            yield from part_problems(f"callbacks.{name}", callback)
+
+    @property
+    def schedule(self) -> Part:
+        """The scheduler without `interval`, which is Lightning's."""
+        return {key: value for key, value in self.scheduler.items() if key != "interval"}

@@ -8,6 +8,7 @@ import pytest
 
 from stepfinder import Attributor
 from stepfinder.attribution.saved_model import load_model
+from stepfinder.cli.main import main
 from stepfinder.data.splits import grouped_folds
 from stepfinder.evaluation.metrics import METRIC_TITLES
 from stepfinder.experiments import session
@@ -174,8 +175,7 @@ def test_crossval_tests_each_log_once_a_seed_and_resumes(data, tmp_path, monkeyp
         return real(*arguments, **place)
 
     monkeypatch.setattr(session, "predict", interrupted_once)
-    with pytest.raises(AssertionError):
-        run("crossval", tmp_path / "resumed", *options)
+    assert main(["crossval", *options, f"output_dir={tmp_path / 'resumed'}"]) == 130
     run("crossval", tmp_path / "resumed", *options)
     assert [fit["seed"] for fit in fits] == [0, 0, 1, 1, 1]
     assert read_rows(tmp_path / "resumed") == rows

@@ -23,7 +23,7 @@ def random_examples(lengths, seed=0):
 def random_module(config):
     """Away from the initial weights, where the norms' gains of 1 could hide a mistake."""
     torch.manual_seed(0)
-    module = StepFinderModule(config, max_epochs=1).eval()
+    module = StepFinderModule(config).eval()
     with torch.no_grad():
         for parameter in module.parameters():
             parameter += 0.05 * torch.randn_like(parameter)

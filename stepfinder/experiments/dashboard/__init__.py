@@ -1,4 +1,4 @@
-"""Where a job's curves and results are logged: `epochs.csv`, and W&B or TensorBoard if asked."""
+"""Where a job's curves and results are logged: CSV files, and the logger that is chosen."""
 
 from stepfinder.experiments.dashboard.config import LoggerConfig
 from stepfinder.experiments.dashboard.job import Dashboard, log_sweep, open_dashboard

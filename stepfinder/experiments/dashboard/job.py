@@ -1,59 +1,88 @@
-"""A job's dashboard."""
+"""A job's dashboard. It loads Lightning only when a network trains or a logger needs it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 
 from stepfinder.evaluation.run_folder import RunResult
 from stepfinder.experiments.dashboard.config import LoggerConfig
-from stepfinder.experiments.dashboard.epochs_file import EpochRow, EpochsFile, Split
-from stepfinder.experiments.dashboard.tensorboard_events import TensorBoardEvents
-from stepfinder.experiments.dashboard.wandb_run import open_wandb
+from stepfinder.experiments.dashboard.figures import result_figures
+from stepfinder.experiments.dashboard.wandb_run import WandbRun, open_wandb
+from stepfinder.parts import as_settings
 from stepfinder.trajectory import Trajectory
 
 if TYPE_CHECKING:
+    from lightning.pytorch.loggers import Logger
+
     from stepfinder.reports.comparison import Report
 
 EPOCHS_FILE = "epochs.csv"
 
 
-class Viewer(Protocol):
-    def log_epoch(self, row: EpochRow) -> None: ...
-
-    def log_result(self, result: RunResult, test_logs: Sequence[Trajectory]) -> None: ...
-
-
+@dataclass(frozen=True)
 class Dashboard:
-    def __init__(self, epochs: EpochsFile, viewer: Viewer | None) -> None:
-        self._epochs, self._viewer = epochs, viewer
+    config: Any
+    """A job's config: a dataclass with `logger` and `folder`."""
+    wandb: WandbRun | None
 
-    def log_epoch(self, row: EpochRow) -> None:
-        """`seed`, `fold`, `member`, `epoch`, and the columns of the module's history."""
-        self._epochs.add(row)
-        if self._viewer is not None:
-            self._viewer.log_epoch(row)
+    def loggers(self, place: Mapping[str, int]) -> "list[Logger]":
+        """For the network of this seed, fold and member."""
+        from stepfinder.experiments.dashboard.loggers import EpochsLogger, wandb_logger
+
+        run, folder = "-".join(f"{key}{value}" for key, value in place.items()), self.config.folder
+        return [
+            # First, since callbacks take `trainer.logger` for the one that the user chose.
+            *([wandb_logger(self.wandb.run, run)] if self.wandb else []),
+            *self._chosen_loggers(run),
+            EpochsLogger(folder / "curves", run, place, folder / EPOCHS_FILE),
+        ]
 
     def log_result(self, result: RunResult, test_logs: Sequence[Trajectory]) -> None:
-        inherited = self._epochs.settle(lambda split: _trained_on(result, split))
-        if self._viewer is not None:
-            for row in inherited:
-                self._viewer.log_epoch(row)
-            self._viewer.log_result(result, test_logs)
+        if self.wandb is not None:
+            self.wandb.log_result(result, test_logs)
+        labels = result.protocol.get("labels")
+        for logger in self._chosen_loggers(f"labels{labels}-results" if labels else "results"):
+            logger.log_metrics(result_figures(result), step=0)
+            writer: Any = getattr(logger, "experiment", None)
+            if result.warnings and hasattr(writer, "add_text"):
+                # TensorBoard reads text as Markdown, in which indented lines stay as they are.
+                writer.add_text("warnings", indent("\n".join(result.warnings), "    "), 0)
+            logger.finalize("success")
+
+    def forget_curves(self) -> None:
+        """Those of an earlier job in this folder."""
+        folder: Path = self.config.folder
+        (folder / EPOCHS_FILE).unlink(missing_ok=True)
+        for pattern in ("curves/*member*/metrics.csv", "tensorboard/*/events.out.tfevents.*"):
+            for path in folder.glob(pattern):
+                path.unlink()
+
+    def _chosen_loggers(self, run: str) -> "list[Logger]":
+        if not (parts := self.config.logger.parts):
+            return []
+        from stepfinder.experiments.dashboard.loggers import logger_for
+
+        loggers = [logger_for(part, self.config.folder, run) for part in parts.values()]
+        for logger in loggers:
+            logger.log_hyperparams(as_settings(self.config))
+        return loggers
 
 
 @contextmanager
 def open_dashboard(config: Any) -> Iterator[Dashboard]:
-    """`config` is a job's config: a dataclass with `logger` and `folder`."""
-    # A job that finishes removes its checkpoints, so any that are there mark an interruption.
-    resuming = getattr(config, "resume", False) and (config.folder / "checkpoints").exists()
-    with _open_viewer(config) as viewer:
-        yield Dashboard(EpochsFile(config.folder / EPOCHS_FILE, resuming=resuming), viewer)
+    with _open_wandb(config) as wandb:
+        dashboard = Dashboard(config, wandb)
+        # A job that finishes removes its checkpoints, so any that are there mark an interruption.
+        if not (config.folder / "checkpoints").exists():
+            dashboard.forget_curves()
+        yield dashboard
 
 
 def log_sweep(logger: LoggerConfig, folder: Path, report: "Report") -> None:
@@ -64,9 +93,7 @@ def log_sweep(logger: LoggerConfig, folder: Path, report: "Report") -> None:
             run.log_sweep(report)
 
 
-def _open_viewer(config: Any) -> AbstractContextManager[Viewer | None]:
-    if config.logger.kind == "tensorboard":
-        return closing(TensorBoardEvents(config.folder / "tensorboard"))
+def _open_wandb(config: Any) -> AbstractContextManager[WandbRun | None]:
     if config.logger.kind == "wandb":
         hydra = HydraConfig.get() if HydraConfig.initialized() else None
         command = str(hydra.job.config_name) if hydra else "job"
@@ -74,7 +101,7 @@ def _open_viewer(config: Any) -> AbstractContextManager[Viewer | None]:
         if logger.group is None and hydra and hydra.mode == RunMode.MULTIRUN:
             logger = replace(logger, group=_group(command, folder.parent))
         logger = replace(logger, name=logger.name or f"{command} {folder.name}")
-        return open_wandb(logger, folder, command, asdict(config))
+        return open_wandb(logger, folder, command, as_settings(config))
     return nullcontext()
 
 
@@ -82,12 +109,3 @@ def _group(command: str, folder: Path) -> str:
     """The digest keeps `alg/ablation` and `hc/ablation` apart."""
     path = folder.resolve()
     return f"{command} {path.name} {hashlib.sha256(bytes(path)).hexdigest()[:6]}"
-
-
-def _trained_on(result: RunResult, split: Split) -> bool:
-    seed, fold = split
-    return (
-        any(result.details.get("kept_epochs", ()))
-        and seed in result.protocol.get("seeds", ())
-        and fold < result.protocol.get("folds", 1)
-    )

@@ -15,7 +15,6 @@ from stepfinder.evaluation.metrics import outcome
 from stepfinder.evaluation.predictions import Prediction
 from stepfinder.evaluation.run_folder import RunResult
 from stepfinder.experiments.dashboard.config import LoggerConfig
-from stepfinder.experiments.dashboard.epochs_file import EpochRow
 from stepfinder.experiments.dashboard.figures import result_figures
 from stepfinder.trajectory import Trajectory
 
@@ -43,22 +42,19 @@ _SETTINGS: Mapping[str, Any] = {
 
 class WandbRun:
     def __init__(self, run: Any, folder: Path, *, upload_text: bool) -> None:
-        self._run, self._folder, self._upload_text = run, folder, upload_text
-
-    def log_epoch(self, row: EpochRow) -> None:
-        self._run.log(dict(row))
+        self.run, self._folder, self._upload_text = run, folder, upload_text
 
     def log_result(self, result: RunResult, test_logs: Sequence[Trajectory]) -> None:
         self._summarise({**result_figures(result), "name": result.name}, result.warnings)
         if result.protocol.get("selection") == "test":
-            self._run.tags += ("selection=test",)
+            self.run.tags += ("selection=test",)
         logs = {log.id: log for log in test_logs}
         rows = [
             _prediction_row(one) | (_text_columns(one, logs[one.id]) if self._upload_text else {})
             for one in result.predictions
         ]
         if rows:
-            self._run.log({"predictions": _table(list(rows[0]), [[*r.values()] for r in rows])})
+            self.run.log({"predictions": _table(list(rows[0]), [[*r.values()] for r in rows])})
 
     def log_sweep(self, report: "Report") -> None:
         import wandb
@@ -74,12 +70,12 @@ class WandbRun:
             for table in report.tables
         }
         page = (self._folder / PAGE_FILE).read_text(encoding="utf-8")
-        self._run.log({**media, "report": wandb.Html(page, inject=False)})
+        self.run.log({**media, "report": wandb.Html(page, inject=False)})
 
     def _summarise(self, summary: Mapping[str, object], warnings: Sequence[str]) -> None:
-        self._run.summary.update({**summary, "warnings": list(warnings)})
+        self.run.summary.update({**summary, "warnings": list(warnings)})
         if warnings:
-            self._run.notes = "\n".join(warnings)
+            self.run.notes = "\n".join(warnings)
 
 
 @contextmanager

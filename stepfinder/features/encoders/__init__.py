@@ -1,12 +1,20 @@
 """Frozen text encoders. Each is imported only when it has to run."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from stepfinder.features.encoders.base import Encoded, Encoder, EncoderConfig
+from stepfinder.parts import build
 
 __all__ = ["Encoded", "Encoder", "EncoderConfig", "load_encoder"]
 
 
 def load_encoder(config: EncoderConfig, *, avoid_torch: bool = False) -> Encoder:
     """With `avoid_torch`, a BERT model runs on NumPy, which starts several seconds sooner."""
+    if config.arguments:
+        return _Own(build(config.arguments))
     if config.kind == "bag_of_words":
         from stepfinder.features.encoders.bag_of_words import BagOfWords
 
@@ -28,3 +36,16 @@ def load_encoder(config: EncoderConfig, *, avoid_torch: bool = False) -> Encoder
     from stepfinder.features.encoders.transformer import TransformerEncoder
 
     return TransformerEncoder(checkpoint)
+
+
+class _Own:
+    """A user's encoder, whose `encode` may return the bare vectors."""
+
+    def __init__(self, encoder: Any) -> None:
+        self._encoder = encoder
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        encoded = self._encoder.encode(texts)
+        if not isinstance(encoded, Encoded):
+            encoded = Encoded(encoded, [False] * len(texts))
+        return Encoded(np.asarray(encoded.vectors, dtype=np.float32), encoded.truncated)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from stepfinder.numerics import Floats
+from stepfinder.parts import TARGET, Part, part_problems
 
 CHOICES = {
     "kind": ("transformer", "token_table", "bag_of_words"),
@@ -34,8 +35,18 @@ class EncoderConfig:
     device: str = "auto"
     precision: str = "auto"
     batch_tokens: int | None = None
+    arguments: Part = field(default_factory=dict)
+    """The keys that are not named above: a user's own encoder."""
+    features: dict[str, Part | None] = field(default_factory=dict)
+    """The `features` group. It travels with the encoder, since both are read from every log."""
+
+    @property
+    def title(self) -> str:
+        return str(self.arguments.get(TARGET, self.name))
 
     def problems(self) -> Iterator[str]:
+        if self.arguments:
+            yield from part_problems("", self.arguments)
         for key, allowed in CHOICES.items():
             if (value := getattr(self, key)) not in allowed:
                 yield f"{key}={value} is not one of {', '.join(allowed)}"

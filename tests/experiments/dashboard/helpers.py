@@ -20,10 +20,6 @@ def quick(corpus):
     ]
 
 
-def epoch(fold, number, loss=1.5, seed=0):
-    return {"seed": seed, "fold": fold, "member": 0, "epoch": number, "train/loss": loss}
-
-
 def read_epochs(folder):
     with (folder / "epochs.csv").open(newline="") as file:
         return list(csv.DictReader(file))
@@ -38,6 +34,7 @@ class LoggedRun:
     config: dict = field(default_factory=dict)
     history: list = field(default_factory=list)
     summary: dict = field(default_factory=dict)
+    axes: dict = field(default_factory=dict)
     exit_code: int | None = None
     kinds: set = field(default_factory=set)
 
@@ -59,6 +56,8 @@ def read_wandb(folder):
             logged.history.append(_items(record.history.item))
         elif kind == "summary":
             logged.summary |= _items(record.summary.update)
+        elif kind == "metric":
+            logged.axes[record.metric.glob_name] = record.metric.step_metric
         elif kind == "exit":
             logged.exit_code = record.exit.exit_code
     return logged

@@ -2,105 +2,99 @@ import subprocess
 import sys
 
 import pytest
+from lightning import Callback
 
 from stepfinder.cli.main import main
-from stepfinder.errors import ConfigError, MissingExtraError
-from stepfinder.evaluation.run_folder import RunResult
-from stepfinder.experiments.dashboard import Dashboard, open_dashboard
-from tests.experiments.dashboard.helpers import epoch, job_config, quick, read_epochs
-from tests.reports.comparison.helpers import logs, make_run
+from stepfinder.errors import ConfigError
+from tests.experiments.dashboard.helpers import job_config, quick, read_epochs
+from tests.factories import run
+
+NETWORKS = ["seed0-fold0-member0", "seed0-fold1-member0"]
 
 
-def trained(folder, **fields):
-    protocol = {"seeds": [0], "folds": 2}
-    details = {"kept_epochs": [[0], [0]]}
-    return RunResult.load(make_run(folder, range(10), protocol=protocol, details=details, **fields))
+class CtrlC(Callback):
+    """Interrupts at the start of an epoch, when so many have begun in this process."""
 
+    epochs_left = -1
 
-def interrupted(folder, rows, *overrides):
-    with open_dashboard(job_config(folder, *overrides)) as dashboard:
-        for row in rows:
-            dashboard.log_epoch(row)
-    (folder / "checkpoints").mkdir()
-
-
-def places(folder):
-    return [(row["fold"], row["epoch"], row["train/loss"]) for row in read_epochs(folder)]
-
-
-def test_rows_are_visible_while_the_job_runs_and_columns_may_grow(tmp_path):
-    with open_dashboard(job_config(tmp_path)) as dashboard:
-        for number in range(2):
-            dashboard.log_epoch(epoch(0, number))
-            assert len(read_epochs(tmp_path)) == number + 1
-        dashboard.log_epoch(epoch(1, 0) | {"validation/loss": 2.0})
-        assert [row["validation/loss"] for row in read_epochs(tmp_path)] == ["", "", "2.0"]
-
-
-def test_a_resumed_job_writes_the_rows_of_an_unbroken_one(corpus, tmp_path, monkeypatch):
-    def crossval(name):
-        keys = ["trainer.max_epochs=2", "trainer.checkpoint_seconds=0"]
-        return main(["crossval", *quick(corpus), *keys, f"output_dir={tmp_path / name}"])
-
-    def log_then_interrupt(self, row, log_epoch=Dashboard.log_epoch):
-        log_epoch(self, row)
-        if row["fold"] == 1:
+    def on_train_epoch_start(self, trainer, module):
+        CtrlC.epochs_left -= 1
+        if CtrlC.epochs_left == 0:
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Dashboard, "log_epoch", log_then_interrupt)
-        assert crossval("broken") == 130
-    assert len(read_epochs(tmp_path / "broken")) == 3
-    assert (crossval("broken"), crossval("whole")) == (0, 0)
-    assert len(read_epochs(tmp_path / "whole")) == 4
-    assert read_epochs(tmp_path / "broken") == read_epochs(tmp_path / "whole")
+
+def interrupted(folder, options, monkeypatch):
+    """Two epochs a fold, stopped at the start of the last."""
+    options = [*options, "trainer.max_epochs=2", "trainer.checkpoint_seconds=0"]
+    options.append(f"+callbacks.stop._target_={__name__}.CtrlC")
+    monkeypatch.setattr(CtrlC, "epochs_left", 4)
+    assert main(["crossval", *options, f"output_dir={folder}"]) == 130
+    return options
 
 
-def test_a_torn_row_and_another_jobs_rows_are_dropped(tmp_path):
-    interrupted(tmp_path, [epoch(0, 0), epoch(0, 0, seed=7), epoch(1, 0), epoch(1, 1), epoch(2, 0)])
-    with (tmp_path / "epochs.csv").open("a") as file:
-        file.write("0,0,0,1,1.")
-    with open_dashboard(job_config(tmp_path)) as dashboard:
-        dashboard.log_epoch(epoch(1, 0, loss=0.5))
-        dashboard.log_result(trained(tmp_path), logs())
-    assert places(tmp_path) == [("0", "0", "1.5"), ("1", "0", "0.5")]
-
-
-def test_a_job_that_starts_afresh_forgets_the_old_rows(tmp_path):
-    interrupted(tmp_path, [epoch(0, 0)])
-    with open_dashboard(job_config(tmp_path, "resume=false")):
-        assert not (tmp_path / "epochs.csv").exists()
-
-
-def test_tensorboard_has_each_epoch_once_after_resuming(tmp_path):
+def test_a_resumed_job_logs_each_epoch_once_on_its_own_axis(corpus, tmp_path, monkeypatch):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    from tensorboard.util.tensor_util import make_ndarray
 
-    def series(run, tag):
-        tensors = events.EventAccumulator(str(tmp_path / "tensorboard" / run)).Reload().Tensors(tag)
-        return [(one.step, make_ndarray(one.tensor_proto).item()) for one in tensors]
+    def stored(run):
+        return events.EventAccumulator(str(tmp_path / "broken/tensorboard" / run)).Reload()
 
-    interrupted(tmp_path, [epoch(0, 0), epoch(0, 1, 1.0), epoch(1, 0)], "logger=tensorboard")
-    with open_dashboard(job_config(tmp_path, "logger=tensorboard")) as dashboard:
-        dashboard.log_epoch(epoch(1, 0))
-        dashboard.log_epoch(epoch(1, 1, 0.5))
-        dashboard.log_result(trained(tmp_path, warnings=["<b>Careful."]), logs())
+    options = interrupted(tmp_path / "broken", [*quick(corpus), "logger=tensorboard"], monkeypatch)
+    assert len(read_epochs(tmp_path / "broken")) == 3
+    metrics, _ = (run("crossval", tmp_path / name, *options) for name in ("broken", "whole"))
+    rows = read_epochs(tmp_path / "whole")
+    assert [(row["fold"], row["epoch"]) for row in rows] == [*map(tuple, ["00", "01", "10", "11"])]
+    assert read_epochs(tmp_path / "broken") == rows
+    curves = [one for name in NETWORKS for one in stored(name).Scalars("train/loss")]
+    assert [one.step for one in curves] == [0, 1, 0, 1]
+    assert [one.value for one in curves] == [float(row["train/loss"]) for row in rows]
+    (logged,) = stored("results").Scalars("test/acc_at_3")
+    assert logged.value == pytest.approx(metrics["metrics"]["acc_at_3"]["value"])
+    assert (
+        b"simulated"
+        in stored("results").Tensors("warnings/text_summary")[0].tensor_proto.string_val[0]
+    )
 
-    assert series("seed0-fold0-member0", "train/loss") == [(0, 1.5), (1, 1.0)]
-    assert series("seed0-fold1-member0", "train/loss") == [(0, 1.5), (1, 0.5)]
-    assert series("results", "test/step_accuracy") == [(0, 0.25)]
-    assert series("results", "warnings") == [(0, b"    <b>Careful.")]
+
+@pytest.mark.parametrize("change", ["resume=false", "seeds=[1]"])
+def test_a_job_that_starts_afresh_forgets_the_old_rows(corpus, tmp_path, monkeypatch, change):
+    options = interrupted(tmp_path, [*quick(corpus), "folds=3"], monkeypatch)
+    run("crossval", tmp_path, *options, change, "model=signals")
+    assert not [*tmp_path.glob("epochs.csv"), *tmp_path.glob("curves/*/*")]
+
+
+def test_mlflow_gets_a_run_for_each_network_and_one_for_the_results(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.chdir(tmp_path)
+    mlflow = pytest.importorskip("mlflow")
+    metrics = run("crossval", tmp_path / "a&b", *quick(corpus), "logger=mlflow")
+    client = mlflow.MlflowClient(f"sqlite:///{tmp_path}/a&b/mlflow.db")
+    found = client.search_runs([client.get_experiment_by_name("stepfinder").experiment_id])
+    runs = {one.info.run_name: one for one in found}
+    assert sorted(runs) == ["results", *NETWORKS]
+    assert {one.info.status for one in found} == {"FINISHED"}
+    losses = [runs[name].data.metrics["train/loss"] for name in NETWORKS]
+    assert losses == [float(row["train/loss"]) for row in read_epochs(tmp_path / "a&b")]
+    assert runs["results"].data.metrics["test/mrr_at_3"] == metrics["metrics"]["mrr_at_3"]["value"]
+    assert runs["results"].data.params["model/alpha"] == "0.1"
+
+
+@pytest.mark.parametrize("key", ["logger", "logger.mine"])
+def test_any_lightning_logger_can_be_named(corpus, tmp_path, key):
+    own = [f"+{key}._target_=lightning.pytorch.loggers.CSVLogger", f"+{key}.prefix=p"]
+    run("crossval", tmp_path, *quick(corpus), *own)
+    for name in NETWORKS:
+        assert "p-train/loss" in (tmp_path / "lightning_logs" / name / "metrics.csv").read_text()
 
 
 def test_tensorboard_names_its_extra_when_it_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorboard.summary.writer.event_file_writer", None)
-    config = job_config(tmp_path, "logger=tensorboard")
-    with pytest.raises(MissingExtraError, match=r"\[tensorboard\]"), open_dashboard(config):
-        pass
+    monkeypatch.setitem(sys.modules, "tensorboard", None)
+    with pytest.raises(ConfigError, match=r"\[tensorboard\]"):
+        job_config(tmp_path, "logger=tensorboard")
 
 
 @pytest.mark.parametrize(
-    "overrides", [["logger.kind=mlflow"], ["logger=wandb", "logger.project=a/b"]]
+    "overrides", [["logger.kind=other"], ["logger=wandb", "logger.project=a/b"]]
 )
 def test_a_wrong_key_is_refused_up_front(tmp_path, overrides):
     with pytest.raises(ConfigError, match=overrides[-1]):

@@ -11,7 +11,7 @@ from stepfinder.experiments.dashboard import LoggerConfig, log_sweep, open_dashb
 from stepfinder.experiments.dashboard.wandb_run import _has_key
 from stepfinder.formats import read
 from stepfinder.reports.comparison import write_sweep_report
-from tests.experiments.dashboard.helpers import epoch, job_config, quick, read_wandb
+from tests.experiments.dashboard.helpers import job_config, quick, read_wandb
 from tests.reports.comparison.helpers import logs, make_run, make_search
 
 pytestmark = pytest.mark.usefixtures("without_account")
@@ -30,9 +30,11 @@ def test_a_multirun_without_a_key_logs_one_offline_run_a_job(corpus, tmp_path, c
     assert [one.config["model"]["alpha"] for one in runs] == [0.1, 0.5]
     for job, logged in zip("01", runs, strict=True):
         result = RunResult.load(grid / job)
-        epochs = [row for row in logged.history if "epoch" in row]
-        assert [row["fold"] for row in epochs] == [0, 1]
-        for row in epochs:
+        for fold in (0, 1):
+            section = f"seed0-fold{fold}-member0/"
+            (row,) = (one for one in logged.history if f"{section}epoch" in one)
+            row = {key.removeprefix(section): value for key, value in row.items()}
+            assert logged.axes[f"{section}*"] == f"{section}epoch"
             joint = row["train/classification_loss"] + 0.9 * row["train/temporal_loss"]
             assert row["train/loss"] == pytest.approx(joint, rel=1e-4)
         accuracy = [logged.summary[f"test/acc_at_3{end}"] for end in ("", "_low", "_high")]
@@ -80,7 +82,7 @@ def test_a_job_that_raises_still_finishes_its_run(tmp_path, pruned, exit_code):
 
     def job():
         with open_dashboard(job_config(tmp_path, "logger=wandb")) as dashboard:
-            dashboard.log_epoch(epoch(0, 0, loss=float("inf")))
+            dashboard.loggers({"fold": 0})[0].log_metrics({"train/loss": float("inf")})
             raise error
 
     with pytest.raises(error):
@@ -88,7 +90,7 @@ def test_a_job_that_raises_still_finishes_its_run(tmp_path, pruned, exit_code):
     logged = read_wandb(tmp_path)
     assert wandb.run is None
     assert (logged.exit_code, "pruned" in logged.run.tags) == (exit_code, pruned)
-    assert [row["train/loss"] for row in logged.history] == [float("inf")]
+    assert [row["fold0/train/loss"] for row in logged.history] == [float("inf")]
 
 
 def test_a_sweeps_summary_joins_its_group(tmp_path):

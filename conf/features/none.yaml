@@ -1,0 +1,2 @@
+# Each entry is a function, or a class whose instances are, from a run to values for its steps.
+{}

@@ -1,0 +1,2 @@
+_target_: stepfinder.models.losses.FocalLoss
+gamma: 2.0

@@ -1,0 +1,2 @@
+question_marks:
+  _target_: my_method.question_marks
