@@ -68,8 +68,8 @@ class TriageBuilder:
             run = RunRecord.of(line, self._outcome(line), self._label(line), self._skipped)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise LogError(
-                "this is not a whole line of `stepfinder attribute --json`, or it is from a release "
-                "that had no findings. Attribute the logs again."
+                "this is not a whole line of `stepfinder attribute --json`, or it is from a "
+                "release that had no findings. Attribute the logs again."
             ) from error
         identity = run.id, run.fingerprint, run.source and os.path.abspath(run.source)  # noqa: PTH100
         if identity in self._seen:

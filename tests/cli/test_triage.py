@@ -159,7 +159,7 @@ def test_reports_for_ci_keep_a_logs_text_as_text(night, tmp_path, capsys):
     assert "\\<img src=x\\> \\| \\[a\\]" in summary
     assert not any(live in summary for live in ("@team", "http://", "\x1b"))
     assert "\x1b" not in screen
-    assert "loop:book_flight" in page.read_text()
+    assert "loop: `book_flight`" in page.read_text()
 
 
 def test_labels_give_the_accuracy_and_the_command_to_retrain(tmp_path, capsys):

@@ -12,14 +12,27 @@ def call(step, tool, digest="same", error=None):
 
 def finding(kind="ignored_error", tool="book", error="Error: no seats", step=4, message="Wrong."):
     evidence = [{"step": step, "quote": "All done"}, {"step": step - 1, "quote": error}]
-    return dict(kind=kind, step=step, agent="bot", tool=tool, message=message, evidence=evidence)
+    return {
+        "kind": kind,
+        "step": step,
+        "agent": "bot",
+        "tool": tool,
+        "message": message,
+        "evidence": evidence,
+    }
 
 
 def line(succeeded=False, *findings, calls=(), suspects=(2,), agent="bot", **fields):
     number = next(_numbers)
     tools = {one["step"]: one["tool"] for one in calls}
     candidates = [
-        dict(step=step, agent=agent, probability=0.3, excerpt="text", tool=tools.get(step))
+        {
+            "step": step,
+            "agent": agent,
+            "probability": 0.3,
+            "excerpt": "text",
+            "tool": tools.get(step),
+        }
         for step in suspects
     ]
     return {

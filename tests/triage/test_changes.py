@@ -1,4 +1,5 @@
 import random
+from itertools import chain
 
 import pytest
 from scipy.stats import fisher_exact
@@ -10,7 +11,7 @@ from tests.triage.lines import call, finding, line, lines
 
 def night(successes=50, **failures):
     runs = [lines(number, False, finding("loop", tool)) for tool, number in failures.items()]
-    return [*sum(runs, []), *lines(successes, True)]
+    return [*chain(*runs), *lines(successes, True)]
 
 
 def against(before, after):
