@@ -66,10 +66,12 @@ def run_sections(
 
 def run_facts(runs: Sequence[Run]) -> dict[str, str]:
     """What all the runs have in common."""
+    # The same logs may go by a path in one run and by a corpus's name in another.
+    named = {run.result.data["fingerprint"]: run.tested_on for run in runs[::-1] if run.tested_on}
     columns = {
         "Test logs": [f"{run.result.data['test_logs']:,}" for run in runs],
         "Test tasks": [str(run.result.data.get("test_tasks", "")) for run in runs],
-        "Data": [run.tested_on for run in runs],
+        "Data": [named.get(run.result.data["fingerprint"], "") for run in runs],
         **{
             title: [setting_text(run.result.protocol.get(key, "")) for run in runs]
             for key, title in _SHARED_FACTS.items()
