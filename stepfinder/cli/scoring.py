@@ -10,7 +10,7 @@ from stepfinder.attribution.attributor import Attributor
 from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Checks
-from stepfinder.cli.judging import add_judge_arguments, open_judge
+from stepfinder.cli.judging import add_judge_arguments, judged
 from stepfinder.cli.reading import Logs, add_reading_arguments
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
@@ -74,10 +74,7 @@ class Attributions:
         return self._logs.exit_status
 
     def __iter__(self) -> Iterator[Attribution]:
-        with open_judge(self._arguments) as judge:
-            for log in self._logs:
-                result = self._attribute(self._prepare(log))
-                yield result if judge is None else judge(result)
+        return judged(self._arguments, map(self._attribute, map(self._prepare, self._logs)))
 
     def _references(self) -> Iterator[Trajectory]:
         logs = Logs(

@@ -6,7 +6,7 @@ from typing import Any
 
 from stepfinder.errors import LLMError
 from stepfinder.llm.client import LLMClient
-from stepfinder.llm.exchange import PromptTooLongError, Reply, Request
+from stepfinder.llm.exchange import BudgetSpentError, PromptTooLongError, Reply, Request
 from stepfinder.llm.prompts import Prompts
 from stepfinder.llm.transcript import Transcript
 
@@ -46,10 +46,13 @@ def ask(client: LLMClient, question: Question, sample: int = 0) -> tuple[Reply, 
         try:
             return client.complete(request), shown is not question.transcript
         except PromptTooLongError as error:
-            room, refusal = request.estimated_tokens() * 2 // 3, f" {error}"
+            room = min(request.estimated_tokens() * 2 // 3, error.fits or room)
+            refusal = f" {error}"
+        except BudgetSpentError:
+            raise
         except LLMError as error:
             raise LLMError(f"{run.id}: {error}") from None
-    raise LLMError(
+    raise PromptTooLongError(
         f"{run.id}: the prompt does not fit the context, even with the log at its shortest."
         f"{refusal} Lower llm.max_tokens, or give the model a longer context and set "
         "llm.context_tokens to it."

@@ -13,7 +13,16 @@ from typing import Self, TypeVar
 from stepfinder.console import note, progress
 from stepfinder.errors import LLMError
 from stepfinder.llm.cache import ReplyCache
-from stepfinder.llm.exchange import Backend, Reply, Request, TransientError, Usage
+from stepfinder.llm.exchange import (
+    AdaptedError,
+    Backend,
+    BudgetSpentError,
+    PromptTooLongError,
+    Reply,
+    Request,
+    TransientError,
+    Usage,
+)
 from stepfinder.llm.local import LocalBackend
 from stepfinder.llm.prompts import Prompts
 from stepfinder.llm.server import ServerBackend
@@ -83,6 +92,13 @@ class LLMClient:
 
     def complete(self, request: Request) -> Reply:
         """The model's reply, usable or not. A failure to get one raises, and is never cached."""
+        reply = self._cached_or_sent(request)
+        read = reply.usage.prompt_tokens
+        if not (self.settings.local or reply.usage.estimated) and request.was_cut(read):
+            raise PromptTooLongError(f"The server read only {read:,} tokens of the prompt.", read)
+        return reply
+
+    def _cached_or_sent(self, request: Request) -> Reply:
         key = self._key(request)
         # Two threads with the same request pay for one reply.
         with self._key_locks.setdefault(key, threading.Lock()):
@@ -154,13 +170,15 @@ class LLMClient:
     def _send_with_retries(self, request: Request) -> Reply:
         tries = 0
         while True:
-            tries += 1
             try:
                 with self._slots:
                     self._wait_until(lambda: self._quiet_until)
-                    self._spend_request()
+                    self._spend_request(request)
                     return self._backend.send(request)
+            except AdaptedError:
+                continue
             except TransientError as failure:
+                tries += 1
                 if tries > self.settings.retries:
                     count = "1 try" if tries == 1 else f"{tries} tries"
                     raise LLMError(f"{failure} Gave up after {count}.{self._resume()}") from None
@@ -187,13 +205,18 @@ class LLMClient:
             self._worker.stop.wait(left)
         raise _StoppedError
 
-    def _spend_request(self) -> None:
-        budget = self.settings.max_requests
+    def _spend_request(self, request: Request) -> None:
+        at_most = request.estimated_tokens() + self.settings.max_tokens
         with self._lock:
-            if budget is not None and self.ledger.requests >= budget:
-                raise LLMError(
-                    f"The request budget is spent (llm.max_requests is {budget}).{self._resume()}"
-                )
+            needed = {
+                "max_requests": self.ledger.requests + 1,
+                "max_total_tokens": self.ledger.paid.tokens + at_most,
+            }
+            for name, amount in needed.items():
+                if (budget := getattr(self.settings, name)) is not None and amount > budget:
+                    raise BudgetSpentError(
+                        f"The budget is spent (llm.{name} is {budget}).{self._resume()}"
+                    )
             self.ledger.requests += 1
 
     def _resume(self) -> str:

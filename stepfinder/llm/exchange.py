@@ -1,5 +1,6 @@
 """What passes between the client and a backend: a request, its reply and their cost."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
@@ -9,6 +10,11 @@ from stepfinder.errors import LLMError
 
 # A server's tokenizer is unknown. English runs near 4 bytes a token, code and numbers near 3.
 BYTES_PER_TOKEN = 3
+# Tokenizers split at least here, but for a few marks that they join to a word.
+_PIECE = re.compile(r"[^\W\d]+|\d+|[^\w\s]+")
+_TOKENS_PER_PIECE = 0.75
+_SMALLEST_CONTEXT = 500
+_USUAL_CONTEXTS = {2**power + offset for power in range(10, 18) for offset in range(-4, 5)}
 
 
 def estimate_tokens(text: str) -> int:
@@ -30,6 +36,12 @@ class Request:
 
     def estimated_tokens(self) -> int:
         return estimate_tokens(self.system) + estimate_tokens(self.user)
+
+    def was_cut(self, tokens_read: int) -> bool:
+        """Whether a server that read so many tokens must have dropped some, as Ollama does."""
+        pieces = len(_PIECE.findall(f"{self.system} {self.user}"))
+        is_full = tokens_read in _USUAL_CONTEXTS and tokens_read < self.estimated_tokens()
+        return is_full or _SMALLEST_CONTEXT <= tokens_read < _TOKENS_PER_PIECE * pieces
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +86,19 @@ class TransientError(LLMError):
 
 
 class PromptTooLongError(LLMError):
-    """The prompt does not fit the model's context."""
+    """The prompt does not fit the model's context. `fits` is how many tokens do, if known."""
+
+    def __init__(self, message: str, fits: int | None = None) -> None:
+        super().__init__(message)
+        self.fits = fits
+
+
+class AdaptedError(LLMError):
+    """The server rejected a field, which the backend now sends in another form or not at all."""
+
+
+class BudgetSpentError(LLMError):
+    """The user's limit on requests or tokens allows no further request."""
 
 
 class Backend(Protocol):

@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from stepfinder.console import excerpt
+from stepfinder.console import excerpt, note
 from stepfinder.errors import LLMError, import_extra
 from stepfinder.llm.exchange import (
+    AdaptedError,
     Ending,
     PromptTooLongError,
     Reply,
@@ -28,7 +29,13 @@ _TOO_LONG = re.compile(
     r"|too many tokens|maximum number of tokens",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
+# Some servers answer 400 to what is only one prompt's refusal, or one reply's end.
+_ENDED_WITH_400 = {
+    Ending.REFUSED: re.compile(r"content_filter|content_policy_violation|invalid_prompt"),
+    Ending.CUT_OFF: re.compile(r"output limit was reached|could not finish the message", re.I),
+}
+_UNSUPPORTED = re.compile(r"unsupported|not support|not permitted|not allowed|deprecated", re.I)
+_BOUNDS = ("minimum", "maximum", "minItems", "maxItems", "maxLength")
 _ENDINGS = {
     **dict.fromkeys(("length", "model_length", "max_tokens"), Ending.CUT_OFF),
     "content_filter": Ending.REFUSED,
@@ -44,7 +51,7 @@ class ServerBackend:
         self._url = (settings.base_url or "").rstrip("/")
         variable = settings.key_variable()
         self._key = os.environ[variable].strip() if variable else ""
-        self._limit_field = "max_tokens"
+        self._rejected: set[str] = set()
         # Names the SDK would fill from the environment, with the user's OpenAI account.
         ambient = [] if variable == OPENAI_KEY_VARIABLE else _ambient_header_names()
         self._headers: dict[str, Any] = dict.fromkeys(ambient, self._sdk.Omit())
@@ -64,11 +71,11 @@ class ServerBackend:
         self._client.close()
 
     def send(self, request: Request) -> Reply:
-        started = time.perf_counter()
+        started, fields = time.perf_counter(), self._fields(request)
         # SDK errors hold the request's headers, so none is chained to ours.
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                **self._fields(request), extra_headers=self._headers
+                **fields, extra_headers=self._headers
             )
         except self._sdk.APITimeoutError:
             raise TransientError(
@@ -81,34 +88,41 @@ class ServerBackend:
             ) from None
         except self._sdk.APIStatusError as error:
             status, body = error.status_code, error.response.text
-            if status == 400 and _FILTERED.search(body):
-                return Reply("", Ending.REFUSED, Usage(1, seconds=time.perf_counter() - started))
+            for ending, pattern in _ENDED_WITH_400.items():
+                if status == 400 and pattern.search(body):
+                    return Reply("", ending, Usage(1, seconds=time.perf_counter() - started))
+            if status == 400 and (field := _rejected_field(fields, body)):
+                if field == "temperature" and field not in self._rejected:
+                    note(f"{self._settings.model} rejects the temperature, so it is left out.")
+                self._rejected.add(field)
+                raise AdaptedError(field) from None
             raise self._failure(status, body, error.response.headers) from None
         return self._reply(request, response.text, time.perf_counter() - started)
 
     def _fields(self, request: Request) -> dict[str, Any]:
-        settings = self._settings
+        settings, rejected = self._settings, self._rejected
+        # OpenAI's reasoning models take only the newer name; many servers only the older.
+        limit = "max_completion_tokens" if "max_tokens" in rejected else "max_tokens"
         fields: dict[str, Any] = {
             "model": settings.model,
             "messages": request.messages(),
-            self._limit_field: settings.max_tokens,
+            limit: settings.max_tokens,
             "extra_body": settings.extra_body or None,
         }
-        if settings.temperature is not None:
+        if settings.temperature is not None and "temperature" not in rejected:
             fields["temperature"] = settings.temperature
         if settings.json_schema and request.schema:
-            schema = {"name": "answer", "schema": request.schema}
+            wanted = _unbounded(request.schema) if "bounds" in rejected else request.schema
+            schema = {"name": "answer", "schema": wanted, "strict": True}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         return fields
 
     def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> LLMError:
         said = f"{self._url} answered {status} ({self._quote(_error_message(body))})."
-        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(body)):
+        # Waiting cannot help a request that is larger than the whole of a rate limit.
+        too_large = status == 413 or (status == 429 and "request too large" in body.lower())
+        if too_large or (status in (400, 422, 500) and _TOO_LONG.search(body)):
             return PromptTooLongError(said)
-        if status == 400 and "unsupported" in body.lower() and "max_completion_tokens" in body:
-            # OpenAI's reasoning models take only the newer name; many servers only the older.
-            self._limit_field = "max_completion_tokens"
-            return TransientError(said, retry_after=0.0)
         if status in (408, 409, 429) or status >= 500:
             return TransientError(said, retry_after(headers))
         if status in (401, 403):
@@ -156,6 +170,25 @@ class ServerBackend:
             pattern = whole if len(self._key) >= _SHORTEST_SECRET else rf"(?<!\w){whole}(?!\w)"
             text = re.sub(pattern, "[key]", text)
         return excerpt(text, 300) or "no message"
+
+
+def _rejected_field(sent: Mapping[str, Any], body: str) -> str | None:
+    """Which of the fields that we can do without the server objects to."""
+    if not _UNSUPPORTED.search(body):
+        return None
+    if "max_tokens" in sent and "max_completion_tokens" in body:
+        return "max_tokens"
+    if "temperature" in sent and "temperature" in body:
+        return "temperature"
+    schema = sent.get("response_format")
+    return "bounds" if schema != _unbounded(schema) and any(b in body for b in _BOUNDS) else None
+
+
+def _unbounded(schema: Any) -> Any:
+    """Anthropic enforces no bounds. Answers are held to them when they are read."""
+    if not isinstance(schema, Mapping):
+        return schema
+    return {key: _unbounded(value) for key, value in schema.items() if key not in _BOUNDS}
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

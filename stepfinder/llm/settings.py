@@ -44,6 +44,8 @@ class LLMSettings:
     cache: bool = True
     prompts: str | None = None
     """A folder of templates that replace the built-in ones of the same name."""
+    max_total_tokens: int | None = None
+    """Send no request that could take the tokens paid for past this."""
 
     def problems(self) -> list[str]:
         """All that is wrong, each opening with its key. What may be a secret is never quoted."""
@@ -102,7 +104,7 @@ class LLMSettings:
         least = {"max_tokens": 1, "retries": 0, "concurrency": 1, "max_requests": 0}
         found = [
             f"{name} is {value}, but must be at least {floor}."
-            for name, floor in (least | {"temperature": 0}).items()
+            for name, floor in (least | {"temperature": 0, "max_total_tokens": 0}).items()
             if (value := getattr(self, name)) is not None and not floor <= value < math.inf
         ]
         if not 0 < self.timeout < math.inf:

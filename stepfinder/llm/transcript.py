@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
-from stepfinder.trajectory import Step, StepKind, Trajectory, agent_key, base_agent
+from stepfinder.trajectory import StepKind, Trajectory, agent_key, base_agent
 
 SHORTEST_CAP = 80
 FOCUS_FACTOR = 4
@@ -94,7 +94,9 @@ class Transcript:
                 lines.append(f"[steps {expected} to {index - 1} left out]")
             step = self.trajectory.steps[index]
             text = quote(clip(step.content, wide if index in self.focus else self.cap))
-            lines.append(f"Step {index}, {_name(step.agent)}{_remarks(step)}: {text}")
+            lines.append(
+                f"Step {index}, {_name(step.agent)}{_remarks(self.trajectory, index)}: {text}"
+            )
             expected = index + 1
         return "\n".join(lines)
 
@@ -111,8 +113,13 @@ def _name(agent: str) -> str:
     return quote(clip(agent, _LONGEST_NAME))
 
 
-def _remarks(step: Step) -> str:
-    remarks = [step.kind.value] * (step.kind != StepKind.AGENT) + ["failed"] * bool(step.error)
+def _remarks(run: Trajectory, index: int) -> str:
+    step, call = run.steps[index], run.answered_call(index)
+    remarks = [step.kind.value] * (step.kind != StepKind.AGENT)
+    if call and step.answers:
+        remarks.append(f"from {_name(call.name)} as called in step {step.answers.step}")
+    remarks += [f"delegated in step {step.parent}"] * (step.parent is not None)
+    remarks += ["failed"] * bool(step.error)
     return f" ({', '.join(remarks)})" if remarks else ""
 
 
