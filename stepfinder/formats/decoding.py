@@ -11,6 +11,7 @@ from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_size
 
 PARQUET = b"PAR1"
+ZIP = b"PK\x03\x04"
 
 _CHUNK = 2**22
 _BYTE_ORDER_MARKS = (
@@ -20,7 +21,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _OTHER_FILES = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"SQLite format 3\0": "an SQLite database. Export its table of messages or events as CSV",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or pack it with gzip",

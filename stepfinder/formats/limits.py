@@ -28,9 +28,9 @@ def check_steps(count: int) -> None:
         )
 
 
-def too_deep(value: object) -> bool:
+def too_deep(value: object, limit: int = MAX_DEPTH) -> bool:
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
+    for _ in range(limit):
         if not level:
             return False
         level = [

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any, Protocol
 
 from stepfinder.errors import LogError
-from stepfinder.formats.decoding import PARQUET, plain_utf8
+from stepfinder.formats.decoding import PARQUET, ZIP, plain_utf8
 from stepfinder.formats.records import Record, json_records, parquet_records, within
 from stepfinder.trajectory import Trajectory
 
@@ -19,15 +20,21 @@ _SAMPLE_RECORDS = 64
 class LogFile:
     """One file, unpacked and decoded, with Unix line ends and no terminal colours."""
 
-    def __init__(self, data: bytes, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, data: bytes, columns: Mapping[str, str] | None = None, path: Path | None = None
+    ) -> None:
+        self.path = path
+        """None for standard input."""
+        self.zipped = data if data.startswith(ZIP) else b""
+        """The file's bytes, if it is a zip archive."""
         self.columns: Mapping[str, str] = columns or {}
         """The headers that the user named for a table's columns."""
         self.warnings: list[str] = []
         """Repairs to the file as a whole. Each goes out with the next run."""
         self._json_warnings: list[str] = []
         self._is_parquet = data.startswith(PARQUET)
-        self.data = b"" if self._is_parquet else plain_utf8(data, self.warnings)
-        """The text in UTF-8. Empty for Parquet."""
+        self.data = b"" if self._is_parquet or self.zipped else plain_utf8(data, self.warnings)
+        """The text in UTF-8. Empty for Parquet and zip."""
         self._unread = (
             parquet_records(data)
             if self._is_parquet

@@ -13,6 +13,7 @@ from stepfinder.formats.sources import Source, list_sources
 from stepfinder.formats.tables.columns import checked_columns
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict
+from stepfinder.formats.well_formed import well_formed
 from stepfinder.trajectory import Trajectory
 
 PathName = str | os.PathLike[str]
@@ -111,24 +112,25 @@ def _explain(error: Exception) -> str:
 def _runs(
     source: Source, format_name: str | None, columns: Mapping[str, str]
 ) -> Iterator[Trajectory | LogError]:
-    log = LogFile(source.load(), columns)
+    log = LogFile(source.load(), columns, source.path)
     if source.in_folder and _is_labels_file(log):
         return
     name = format_name or detect_format(log)
     if source.may_be_prose and not (name and reader_named(name).detect(log)):
         return
-    if not log.head.strip() and not log.starts_as_data():
+    if not (log.head.strip() or log.zipped or log.starts_as_data()):
         raise LogError("the file is empty. Check that the run wrote its log here.")
     if _is_labels_file(log):
         raise LogError("this is a labels file, not a log. Pass it to train as data.labels=FILE.")
-    if name is None:
+    if name is None or (log.zipped and not reader_named(name).detect(log)):
         raise unknown_format(log)
     empty = True
     for item in _with_file_warnings(reader_named(name).read(log), log):
         empty = False
         if isinstance(item, Trajectory):
             check_steps(len(item))
-            item = replace(with_text_calls(item), id=source.id, source=source.name, format=name)
+            item = well_formed(with_text_calls(item))
+            item = replace(item, id=source.id, source=source.name, format=name)
         yield item
     if empty:
         advice = "Leave out --format to have it detected." if format_name else "Export it again."

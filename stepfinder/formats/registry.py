@@ -2,43 +2,53 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from stepfinder.errors import ConfigError, LogError
-from stepfinder.formats import who_and_when
-from stepfinder.formats.consoles import ag2, autogen, crewai
 from stepfinder.formats.log_file import LogFile, Reader
-from stepfinder.formats.messages import reader as messages
-from stepfinder.formats.spans import reader as spans
-from stepfinder.formats.tables import reader as tables
 from stepfinder.formats.values import as_dict
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_BUILT_IN: dict[str, Reader] = {
-    "who-and-when": who_and_when,
-    "messages": messages,
-    "spans": spans,
-    "autogen-console": autogen,
-    "ag2-console": ag2,
-    "crewai": crewai,
-    "csv": tables,
+# Each is imported when a file first gets as far as it.
+_BUILT_IN = {
+    "who-and-when": "who_and_when",
+    "messages": "messages.reader",
+    "spans": "spans.reader",
+    "autogen-console": "consoles.autogen",
+    "ag2-console": "consoles.ag2",
+    "crewai": "consoles.crewai",
+    "csv": "tables.reader",
 }
 # The particular comes before the general: a table's cell may hold console text, console text may
 # hold JSON, and spans hold messages.
-_DATA_ORDER = ("who-and-when", "spans", "crewai", "messages", "autogen-console", "ag2-console")
-_TEXT_ORDER = ("csv", "autogen-console", "ag2-console", "crewai", *_DATA_ORDER[:2], "messages")
+_DATA_ORDER = ("spans", "crewai", "messages", "autogen-console", "ag2-console")
+_TEXT_ORDER = ("csv", "autogen-console", "ag2-console", "crewai", "who-and-when")
 
 
 def format_names() -> list[str]:
     """The values that `format` takes, those of installed plug-ins included."""
-    return [*_BUILT_IN, *_plugins()]
+    return [*_BUILT_IN, *_agents(), *_plugins()]
+
+
+@cache
+def _built_in(name: str) -> Reader:
+    return cast("Reader", import_module(f"stepfinder.formats.{_BUILT_IN[name]}"))
+
+
+def _agents() -> dict[str, Reader]:
+    from stepfinder.formats.agents import READERS
+
+    return READERS
 
 
 def reader_named(name: str) -> Reader:
     if name in _BUILT_IN:
-        return _BUILT_IN[name]
+        return _built_in(name)
+    if name in _agents():
+        return _agents()[name]
     if name not in _plugins():
         raise ConfigError(f"there is no format {name!r}. Choose from: {', '.join(format_names())}.")
     entry = _plugins()[name]
@@ -64,7 +74,14 @@ def detect_format(log: LogFile) -> str | None:
 
 
 def _candidates(log: LogFile) -> Iterator[str]:
-    yield from _DATA_ORDER if log.starts_as_data() else _TEXT_ORDER
+    if log.starts_as_data() or log.zipped:
+        yield "who-and-when"
+        yield from _agents()
+        yield from _DATA_ORDER
+    else:
+        yield from _TEXT_ORDER
+        yield from _agents()
+        yield from ("spans", "messages")
     # Looking for plug-ins reads every installed package's metadata, so it comes last.
     yield from _plugins()
 
@@ -79,6 +96,12 @@ def _plugins() -> dict[str, "EntryPoint"]:
 
 def unknown_format(log: LogFile) -> LogError:
     """The likeliest reason why no reader knows the file."""
+    from stepfinder.formats.tables import reader as tables
+
+    if log.zipped:
+        if b"xl/workbook" in log.zipped:
+            return LogError("this is an Excel workbook. Save the sheet as CSV.")
+        return LogError("this is a zip archive. Unpack it and pass the folder.")
     if log.starts_as_data():
         if damage := log.first_damage():
             return damage

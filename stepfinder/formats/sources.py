@@ -99,6 +99,8 @@ def _expand(source: str) -> list[Source | LogError]:
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path | LogError]:
+    from stepfinder.formats.agents import is_side_file
+
     real = folder.resolve()
     if real in above:
         return
@@ -108,7 +110,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path | LogError]:
         yield LogError(f"{folder}: the folder cannot be listed ({error.strerror}).")
         return
     for path in entries:
-        if path.name.startswith(".") or _NEVER_LOGS.fullmatch(path.name):
+        if path.name.startswith(".") or _NEVER_LOGS.fullmatch(path.name) or is_side_file(path):
             continue
         try:
             mode = path.stat().st_mode

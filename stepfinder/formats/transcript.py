@@ -1,18 +1,16 @@
 """The form that every dialect is brought to, and the way from there to steps."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from stepfinder.errors import LogError
+from stepfinder.formats.account import Account
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.text_calls import parsed_arguments
 from stepfinder.formats.values import decoded, uncoloured
 from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DEFAULT_NAMES = {StepKind.SYSTEM: "system", StepKind.USER: "user"}
 # How many unanswered calls a result without an id is compared with.
 _RECENT_CALLS = 64
@@ -76,17 +74,16 @@ class OpenCall:
 class Transcript:
     """Collects the steps of one run, and joins each tool result to the agent that called."""
 
-    def __init__(self) -> None:
+    def __init__(self, account: Account | None = None) -> None:
+        self.account = account or Account()
         self.steps: list[Step] = []
         self.roles: dict[str, str] = {}
-        self._notes: dict[str, list[str]] = {}
         self._open: dict[str | int, OpenCall] = {}
         self._calls = 0
         self._last_agent = "assistant"
 
     def warn(self, problem: str, place: str = "") -> None:
-        """Note a skip or a repair. Notes with the same words become one warning."""
-        self._notes.setdefault(problem, []).append(place)
+        self.account.warn(problem, place)
 
     def add(self, message: Message) -> None:
         """One step for the text and calls together, and one for each result."""
@@ -96,15 +93,6 @@ class Transcript:
             self.add_result(result, message)
         if not message.calls and (message.text or not message.results):
             self._say(message)
-
-    def add_whole(self, message: Message) -> None:
-        """Exactly one step, whatever the message holds: labels count messages."""
-        start = len(self.steps)
-        self.add(message)
-        parts = self.steps[start:]
-        content = "\n".join(part.content for part in parts)
-        error = any(part.error for part in parts) or parts[0].error
-        self.steps[start:] = [replace(parts[0], content=content, error=error)]
 
     def add_result(self, result: Result, message: Message, caller: OpenCall | None = None) -> None:
         caller = caller or self.claim(result.call_id, result.tool)
@@ -164,47 +152,34 @@ class Transcript:
             )
         )
 
-    def finish(self, **known: Any) -> Trajectory:
+    def finish(self, *, needs_agent: bool = True, **known: Any) -> Trajectory:
         """The run. `known` holds Trajectory fields; the question defaults to the user's words."""
+        account = self.account
+        has_agent = not needs_agent or any(step.is_decision for step in self.steps)
+        account.check(len(self.steps), has_agent=has_agent)
+        skipped = "".join(f" The reader {note}." for note in account.warnings)
         if not self.steps:
-            skipped = "".join(f" The reader {note}." for note in self._warnings())
             raise LogError(f"the run has no messages.{skipped} Export it again after it has run.")
         if not any(step.content.strip() for step in self.steps):
             raise LogError(
                 "every message is empty, so the content was not recorded. Turn off redaction, "
                 "or turn on content capture, where the log is written, and export it again."
             )
+        # An error says why no agent acted, and that is worth reporting.
+        if not has_agent and not any(step.error for step in self.steps):
+            kinds = " and ".join(dict.fromkeys(step.kind for step in self.steps))
+            raise LogError(
+                f"no agent speaks or acts in the run: it has only {kinds} steps.{skipped} "
+                "Export it with the agent's replies, after it has run."
+            )
         asked = (step.content for step in self.steps if step.kind is StepKind.USER)
         known.setdefault("question", next(filter(str.strip, asked), ""))
         known["roles"] = self.roles | known.get("roles", {})
-        return well_formed(Trajectory("", tuple(self.steps), warnings=self._warnings(), **known))
-
-    def _warnings(self) -> tuple[str, ...]:
-        return tuple(problem + _listed(places) for problem, places in self._notes.items())
-
-
-def _listed(places: Iterable[str]) -> str:
-    distinct = [place for place in dict.fromkeys(places) if place]
-    more = f" and {len(distinct) - 5} more" if distinct[5:] else ""
-    return f" ({'; '.join(distinct[:5])}{more})" if distinct else ""
-
-
-def well_formed(run: Trajectory) -> Trajectory:
-    """Replace halves of surrogate pairs, which JSON can hold but UTF-8 and tokenizers cannot."""
-    texts = [run.question, run.ground_truth or "", *run.roles, *run.roles.values()]
-    texts += [text for step in run.steps for text in (step.agent, step.content)]
-    if all(text.isascii() or not _SURROGATE.search(text) for text in texts):
-        return run
-
-    def fixed(text: str) -> str:
-        return _SURROGATE.sub("\ufffd", text)
-
-    return replace(
-        run,
-        steps=tuple(replace(s, agent=fixed(s.agent), content=fixed(s.content)) for s in run.steps),
-        question=fixed(run.question),
-        ground_truth=run.ground_truth and fixed(run.ground_truth),
-        roles={fixed(name): fixed(text) for name, text in run.roles.items()},
-        label=run.label and replace(run.label, agent=fixed(run.label.agent)),
-        warnings=(*run.warnings, "read half of a surrogate pair as U+FFFD"),
-    )
+        return Trajectory(
+            "",
+            tuple(self.steps),
+            warnings=account.warnings,
+            passed_over=dict(account.passed_over),
+            unread=dict(account.not_understood),
+            **known,
+        )

@@ -1,6 +1,7 @@
 """Tolerant access to parsed JSON, whose shape no log guarantees."""
 
 import json
+import math
 import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -78,6 +79,12 @@ def first(record: Json, *keys: str) -> Any:
         if value is not None and value not in ("", [], {}):
             return value
     return None
+
+
+def has_value(record: Json, key: str) -> bool:
+    """Tables write a missing value as NaN."""
+    value = record.get(key)
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
 def decoded(value: object) -> Any:

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from stepfinder.errors import LogError
+from stepfinder.formats.converted import FORMAT_VERSION, add_structure
+from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.messages.dialects import STEP_KINDS, parse_message
 from stepfinder.formats.records import within
-from stepfinder.formats.run_fields import read_label, run_fields
-from stepfinder.formats.transcript import Message, well_formed
+from stepfinder.formats.run_fields import run_fields
+from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import (
     Json,
     as_list,
@@ -29,8 +31,6 @@ from stepfinder.formats.values import (
 )
 from stepfinder.trajectory import Step, StepKind, Trajectory, agent_key
 
-FORMAT_VERSION = 1
-
 _OWN_KEYS = {"question", "question_id", "mistake_step", "mistake_agent", "format_version"}
 _PLAIN_KEYS = {"name", "role", "content", "step_id", "is_mistake"}
 _PLAIN_ROLES = ("", "user", "assistant")
@@ -40,13 +40,6 @@ _KIND_OF_SPEAKER = {
     "system": StepKind.SYSTEM,
     "computer_terminal": StepKind.TOOL_RESULT,
     "computerterminal": StepKind.TOOL_RESULT,
-}
-_ROLES = {
-    StepKind.SYSTEM: "system",
-    StepKind.USER: "user",
-    StepKind.AGENT: "assistant",
-    StepKind.TOOL_CALL: "assistant",
-    StepKind.TOOL_RESULT: "tool",
 }
 
 
@@ -83,15 +76,17 @@ def from_record(value: object, place: str = "") -> Trajectory:
         )
     check_steps(len(history))
     items = [fields(item) for item in history]
-    steps = tuple(_step(item, f"history[{index}]", place) for index, item in enumerate(items))
+    steps = [_step(item, f"history[{index}]", place) for index, item in enumerate(items)]
+    # In an item that `convert` did not write, `parent` or `answers` may mean anything.
+    add_structure(steps, [item if "kind" in item else {} for item in items])
     if not any(
         item.get("kind") or step.content.strip() for item, step in zip(items, steps, strict=True)
     ):
         raise LogError("every step is empty. Record each step's text under `content`.")
     known = run_fields(record)
     known.setdefault("question", next((s.content for s in steps if s.kind is StepKind.USER), ""))
-    label = read_label(record, [item.get("is_mistake") for item in items], steps)
-    return well_formed(Trajectory("", steps, label=label, **known))
+    run = Trajectory("", tuple(steps), **known)
+    return with_labels(run, record, [item.get("is_mistake") for item in items])
 
 
 def _check_version(version: object) -> None:
@@ -135,40 +130,3 @@ def _kind(message: Message, agent: str) -> StepKind:
         return StepKind.TOOL_CALL if message.calls else StepKind.TOOL_RESULT
     by_role = message.kind if message.kind is StepKind.SYSTEM else StepKind.AGENT
     return _KIND_OF_SPEAKER.get(agent_key(agent), by_role)
-
-
-def to_record(trajectory: Trajectory) -> dict[str, Any]:
-    """The JSON-ready record that `stepfinder convert` prints. It reads back to an equal run."""
-    label = trajectory.label
-    optional = {
-        "question_ID": trajectory.question_id,
-        "ground_truth": trajectory.ground_truth,
-        "is_correct": trajectory.succeeded,
-        "system_prompt": dict(trajectory.roles) or None,
-        "seed_log": trajectory.seed_log,
-        "mistake_step": label and label.step,
-        "mistake_agent": label and label.agent,
-        "mistake_reason": label and label.reason,
-        "labelled_by": label and label.labelled_by,
-    }
-    return {
-        "format_version": FORMAT_VERSION,
-        "id": trajectory.id,
-        "question": trajectory.question,
-        "history": [_item(step) for step in trajectory.steps],
-        **{key: value for key, value in optional.items() if value is not None},
-    }
-
-
-def _item(step: Step) -> Json:
-    item: Json = {
-        "name": step.agent,
-        "role": _ROLES[step.kind],
-        "content": step.content,
-        "kind": step.kind.value,
-    }
-    if step.error is not None:
-        item["error"] = step.error
-    if step.time is not None:
-        item["time"] = step.time.isoformat()
-    return item

@@ -1,15 +1,17 @@
 """From a list of messages to a run, with what only the list as a whole can tell."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from stepfinder.errors import LogError
+from stepfinder.formats.account import Account
+from stepfinder.formats.labels import is_labelled, with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.records import within
-from stepfinder.formats.run_fields import is_labelled, read_label, run_fields
+from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Result, Transcript
 from stepfinder.formats.values import Json, as_name, dig, exit_failed, fields
 from stepfinder.trajectory import StepKind, Trajectory
@@ -33,8 +35,7 @@ class Conversation:
     """Each message's `is_mistake`."""
     notes: list[tuple[str, str]] = field(default_factory=list)
     """What was skipped or repaired, and where."""
-    skipped: str | None = None
-    """The place of the first item that gave no message."""
+    account: Account = field(default_factory=Account)
 
     def add(self, value: object, place: str) -> Message | None:
         message = parse_message(value, place)
@@ -43,7 +44,8 @@ class Conversation:
             return None
         if message is None:
             sort = as_name(record.get("type"))[:40]
-            self.skip(f"skipped an item that is not a message{f': {sort}' * bool(sort)}", place)
+            what = f"an item that is not a message{f': {sort}' * bool(sort)}"
+            self.account.unread(what, place, value)
         else:
             self.append(message, record.get("is_mistake"))
         return message
@@ -59,8 +61,7 @@ class Conversation:
             self.marks.append(mark)
 
     def skip(self, problem: str, place: str) -> None:
-        self.notes.append((problem, place))
-        self.skipped = self.skipped or place
+        self.account.unread(problem.removeprefix("skipped "), place, None)
 
     def move_under(self, place: str) -> None:
         for message in self.messages:
@@ -69,26 +70,36 @@ class Conversation:
 
 def to_trajectory(conversation: Conversation) -> Trajectory:
     record, messages = conversation.record, conversation.messages
-    labelled = is_labelled(record, conversation.marks)
-    if labelled and conversation.skipped is not None:
+    skipped = conversation.account.first_unread
+    if skipped is not None and is_labelled(record, conversation.marks):
         raise LogError(
-            f"{conversation.skipped} cannot be read as a message, and skipping it would move the "
+            f"{skipped} cannot be read as a message, and skipping it would move the "
             "label to another step. Correct it."
         )
     if {"chat_history", "summary"} <= record.keys():
         _name_ag2_sides(messages)
     _settle_speakers(messages)
-    transcript = Transcript()
+    transcript = Transcript(conversation.account)
     for note in conversation.notes:
         transcript.warn(*note)
-    if labelled:
-        for message in messages:
-            transcript.add_whole(message)
-    else:
-        for message in _without_repeats(messages):
-            transcript.add(message)
-    label = read_label(record, conversation.marks, transcript.steps) if messages else None
-    return transcript.finish(label=label, **run_fields(record))
+    step_of = _add_messages(transcript, messages)
+    run = transcript.finish(**run_fields(record))
+    return with_labels(run, record, conversation.marks, step_of)
+
+
+def _add_messages(transcript: Transcript, messages: list[Message]) -> list[int]:
+    """Each message's own step: what it says if it says anything, and else its first result."""
+    steps, step_of = transcript.steps, []
+    for previous, message in pairwise([Message(), *messages]):
+        start = len(steps)
+        if _sums_up(message, previous) or (message.type == "reasoning" and message.is_empty):
+            transcript.account.known("repeated or empty messages")
+            step_of.append(max(start - 1, 0))
+            continue
+        transcript.add(message)
+        said = (t for t in range(start, len(steps)) if steps[t].kind is not StepKind.TOOL_RESULT)
+        step_of.append(next(said, start))
+    return step_of
 
 
 def _name_ag2_sides(messages: list[Message]) -> None:
@@ -136,14 +147,6 @@ def _name_ag2_callers(messages: list[Message]) -> None:
     for message, answer in pairwise(messages):
         if message.calls and not message.name and answer.results and answer.results[0].executor:
             message.name = min(names - {answer.results[0].executor})
-
-
-def _without_repeats(messages: Iterable[Message]) -> Iterable[Message]:
-    previous = Message()
-    for message in messages:
-        if not (_sums_up(message, previous) or (message.type == "reasoning" and message.is_empty)):
-            yield message
-        previous = message
 
 
 def _sums_up(message: Message, previous: Message) -> bool:

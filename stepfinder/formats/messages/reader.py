@@ -15,6 +15,7 @@ from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.records import Record, within
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict, as_name, fields, first
+from stepfinder.formats.well_formed import well_formed
 from stepfinder.trajectory import StepKind, Trajectory
 
 _RUN_KEYS = ("conversation_id", "session_id", "thread_id", "trace_id", "run_id")
@@ -119,7 +120,7 @@ def _event_streams(records: Iterable[Record]) -> list[Conversation]:
         else:
             conversation.add(record.value, record.place)
     for key, record in damaged if runs else ():
-        runs.get(key, next(iter(runs.values()))).skip("skipped a damaged record", record.place)
+        runs.get(key, next(iter(runs.values()))).account.damaged(record.place)
     if len(runs) > 1 and all(len(run.messages) <= 1 for run in runs.values()):
         return [_as_one(runs.values())]
     return list(runs.values())
@@ -146,7 +147,7 @@ def _as_one(parts: Iterable[Conversation]) -> Conversation:
         for message, mark in zip(part.messages, part.marks, strict=True):
             whole.append(message, mark)
         whole.notes += part.notes
-        whole.skipped = whole.skipped or part.skipped
+        whole.account.include(part.account)
     return whole
 
 
@@ -184,7 +185,7 @@ def from_messages(messages: Iterable[Any], *, id: str = "messages") -> Trajector
             several = f"these are {len(found)} runs. Pass the messages of one."
             raise LogError(several if found else _NO_MESSAGES)
         return dataclasses.replace(
-            with_text_calls(to_trajectory(found[0])), id=id, format="messages"
+            well_formed(with_text_calls(to_trajectory(found[0]))), id=id, format="messages"
         )
     except LogError as error:
         raise LogError(f"{id}: {error}") from None

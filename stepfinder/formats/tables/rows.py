@@ -9,12 +9,11 @@ from itertools import islice
 
 from stepfinder.errors import LogError
 from stepfinder.formats.limits import MAX_BYTES
+from stepfinder.formats.spans.reader import claims_table
 from stepfinder.formats.tables.columns import find_columns, header_key
 
 WHOLE_RUN_KEYS = ("history", "messages", "traj", "chat_history")
 
-# Columns that only an export of Phoenix, Langfuse or LangSmith spans has.
-_SPAN_KEYS = ("context.span_id", "parent_observation_id", "parent_run_id", "dotted_order")
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 30
 
@@ -40,8 +39,7 @@ class Header:
 
     @property
     def has_spans(self) -> bool:
-        keys = set(self.keys)
-        return not keys.isdisjoint(_SPAN_KEYS) and "start_time" in keys and "agent" not in keys
+        return claims_table(set(self.keys))
 
     @property
     def is_understood(self) -> bool:

@@ -3,21 +3,22 @@
 from dataclasses import dataclass, replace
 
 from stepfinder.errors import LogError
+from stepfinder.formats.labels import is_labelled
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.containers import find_items
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import ROLES, parse_message
 from stepfinder.formats.model_calls import CallHistory
 from stepfinder.formats.python_repr import from_repr
-from stepfinder.formats.run_fields import is_labelled, run_fields
+from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.tables.times import read_times
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
 from stepfinder.formats.values import Json, as_dict, as_flag, decoded, dicts, exit_failed, snake
 from stepfinder.trajectory import StepKind, Trajectory
 
 RUN_KEYS = (
-    "mistake_step", "mistake_agent", "mistake_reason", "labelled_by", "question_id",
-    "ground_truth", "is_correct",
+    "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "labelled_by", 
+    "question_id", "ground_truth", "is_correct",
 )  # fmt: skip
 ROW_KEYS = ("is_mistake", "tool_calls", "tool_call_id")
 
@@ -155,7 +156,7 @@ def _in_order(
 
 def _from_model_calls(conversation: Conversation, inputs: dict[str, str]) -> Trajectory:
     """Each row is a model call, and the tools' results are only in the next call's input."""
-    transcript = Transcript()
+    transcript = Transcript(conversation.account)
     history = CallHistory(transcript)
     for note in conversation.notes:
         transcript.warn(*note)

@@ -1,0 +1,130 @@
+"""The labels that a record carries: `mistake_step`, `is_mistake` marks and `annotations`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stepfinder.errors import LogError
+from stepfinder.formats.values import (
+    Json,
+    as_flag,
+    as_name,
+    as_text,
+    decoded,
+    dicts,
+    fields,
+    has_value,
+)
+from stepfinder.trajectory import Annotation, Trajectory
+
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")
+
+
+def with_labels(
+    run: Trajectory, record: Json, marks: Sequence[object], step_of: Sequence[int] | None = None
+) -> Trajectory:
+    """`marks` is each item's `is_mistake`, and `step_of` its step, if that is not its position.
+
+    `mistake_step` counts items, and names the root cause. `annotations` count steps.
+    """
+    listed = _annotations(run, record)
+    marked = _marked(marks)
+    step_of = range(len(run)) if step_of is None else step_of
+    root = None
+    if _given(record, "mistake_step"):
+        item = _number(record["mistake_step"], len(step_of), "mistake_step")
+        if marked is not None and item not in marked:
+            raise LogError(
+                f"mistake_step is {item}, but is_mistake marks {_steps_in_words(marked)}. "
+                "Make them agree; steps count from 0."
+            )
+        root = step_of[item]
+    known = {one.step for one in listed}
+    for step in (step_of[item] for item in marked or ()):
+        if step not in known:
+            by = as_name(record.get("labelled_by")) or None
+            listed.append(Annotation(step, run.steps[step].agent, labelled_by=by))
+    if root is None and not listed:
+        if _given(record, "mistake_agent"):
+            raise LogError("mistake_agent is given without mistake_step. Give both, or neither.")
+        return run
+    stated = [one.step for one in listed if one.root]
+    if root is not None and len(stated) == 1 and root not in stated:
+        # Whoever corrects `mistake_step` in a converted log means it.
+        note = f"took mistake_step (step {root}) as the root cause, not step {stated[0]}, "
+        run = replace(run, warnings=(*run.warnings, note + "which `annotations` marks"))
+        listed = [replace(one, root=False) for one in listed]
+    elif root is None:
+        root = min(stated or (one.step for one in listed))
+    at_root = [one for one in listed if one.step == root]
+    chosen = max(at_root, key=lambda one: one.root, default=Annotation(root, run.steps[root].agent))
+    return run.annotated([_as_root(chosen, record), *(one for one in listed if one is not chosen)])
+
+
+def _as_root(one: Annotation, record: Json) -> Annotation:
+    def text(key: str, default: str | None) -> str | None:
+        return as_text(record[key]) if _given(record, key) else default
+
+    has_reason = has_value(record, "mistake_reason")
+    return Annotation(
+        one.step,
+        text("mistake_agent", None) or one.agent,
+        as_text(record["mistake_reason"]) if has_reason else one.reason,
+        as_name(record.get("labelled_by")) or one.labelled_by,
+        text("mistake_type", one.type),
+        root=True,
+    )
+
+
+def _annotations(run: Trajectory, record: Json) -> list[Annotation]:
+    found = []
+    for index, item in enumerate(map(fields, dicts(decoded(record.get("annotations"))))):
+        # Other tools keep citations and ratings under this key, and those name no step.
+        if "step" in item:
+            step = _number(item["step"], len(run), f"annotations[{index}].step")
+            reason, by, sort = (
+                as_text(item[key]) if has_value(item, key) else None
+                for key in ("reason", "labelled_by", "type")
+            )
+            agent = as_text(item.get("agent")) or run.steps[step].agent
+            found.append(Annotation(step, agent, reason, by, sort, bool(as_flag(item.get("root")))))
+    return found
+
+
+def is_labelled(record: Json, marks: Sequence[object]) -> bool:
+    """Whether a label counts the items of the log, so that none of them may be skipped."""
+    return _given(record, "mistake_step") or any(map(as_flag, marks))
+
+
+def _given(record: Json, key: str) -> bool:
+    return has_value(record, key) and as_text(record[key]).strip() != ""
+
+
+def _number(value: object, count: int, name: str) -> int:
+    text = as_text(value).strip()
+    number = _WHOLE_NUMBER.fullmatch(text)
+    if number is None:
+        raise LogError(
+            f"{name} is {text[:40]!r}, which is not a whole number. "
+            "Give the step's position, counted from 0."
+        )
+    if not 0 <= int(number[1]) < count:
+        raise LogError(
+            f"{name} is {number[1]}, out of range: the run has steps 0 to {count - 1}. "
+            "Correct the label; steps count from 0."
+        )
+    return int(number[1])
+
+
+def _marked(marks: Sequence[object]) -> list[int] | None:
+    given = {index: mark for index, mark in enumerate(marks) if mark not in (None, "")}
+    for index, mark in given.items():
+        if as_flag(mark) is None:
+            raise LogError(f"is_mistake of step {index} is {as_text(mark)[:40]!r}. Use 0 or 1.")
+    return [index for index, mark in given.items() if as_flag(mark)] if given else None
+
+
+def _steps_in_words(indexes: list[int]) -> str:
+    if not indexes:
+        return "no step"
+    return f"step{'s' * (len(indexes) > 1)} {', '.join(map(str, indexes[:10]))}"
