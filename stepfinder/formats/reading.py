@@ -1,6 +1,7 @@
 """The way from paths to trajectories: find the files, choose a reader, name the runs."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -8,11 +9,11 @@ from dataclasses import replace
 from stepfinder.errors import LogError, MissingExtraError
 from stepfinder.formats.limits import TOO_DEEP, check_steps
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.registry import detect_format, reader_named, unknown_format
+from stepfinder.formats.registry import agent_readers, detect_format, reader_named, unknown_format
 from stepfinder.formats.sources import Source, list_sources
-from stepfinder.formats.tables.columns import checked_columns
+from stepfinder.formats.tables.columns import checked_columns, header_key
 from stepfinder.formats.text_calls import with_text_calls
-from stepfinder.formats.values import as_dict
+from stepfinder.formats.values import as_dict, fields
 from stepfinder.formats.well_formed import well_formed
 from stepfinder.trajectory import Trajectory
 
@@ -55,7 +56,11 @@ def read_each(
     uses: Counter[str] = Counter()
     nothing = True
     for source in list_sources(given):
-        for item in _numbered(_read_file(source, format_name, columns)):
+        if isinstance(source, LogError):
+            nothing = False
+            yield source
+            continue
+        for item in _numbered(_read_file(source, format_name, columns), source.id):
             nothing = False
             if isinstance(item, Trajectory):
                 uses[item.id] += 1
@@ -66,24 +71,24 @@ def read_each(
         yield LogError(f"{os.fspath(given[0])}: the folder holds no log files. Check the path.")
 
 
-def _numbered(items: Iterator[Trajectory | LogError]) -> Iterator[Trajectory | LogError]:
+def _numbered(
+    items: Iterator[Trajectory | LogError], file_id: str
+) -> Iterator[Trajectory | LogError]:
     """Add `#n` in a file of several runs. Bad runs count, so repairing one renames no other."""
     held = next(items, None)
     index = 0
     while held is not None:
         following = next(items, None)
-        if isinstance(held, Trajectory) and (index or following is not None):
+        is_one_of_several = index or following is not None
+        if is_one_of_several and isinstance(held, Trajectory) and held.id == file_id:
             held = replace(held, id=f"{held.id}#{index}")
         yield held
         held, index = following, index + 1
 
 
 def _read_file(
-    source: Source | LogError, format_name: str | None, columns: Mapping[str, str]
+    source: Source, format_name: str | None, columns: Mapping[str, str]
 ) -> Iterator[Trajectory | LogError]:
-    if isinstance(source, LogError):
-        yield source
-        return
     try:
         for item in _runs(source, format_name, columns):
             yield LogError(f"{source.name}: {item}") if isinstance(item, LogError) else item
@@ -113,15 +118,18 @@ def _runs(
     source: Source, format_name: str | None, columns: Mapping[str, str]
 ) -> Iterator[Trajectory | LogError]:
     log = LogFile(source.load(), columns, source.path)
-    if source.in_folder and _is_labels_file(log):
+    own = _own_file(log)
+    if own and source.in_folder:
         return
     name = format_name or detect_format(log)
+    if name is None and source.in_folder and _is_outcomes_table(log):
+        return
     if source.may_be_prose and not (name and reader_named(name).detect(log)):
         return
     if not (log.head.strip() or log.zipped or log.starts_as_data()):
         raise LogError("the file is empty. Check that the run wrote its log here.")
-    if _is_labels_file(log):
-        raise LogError("this is a labels file, not a log. Pass it to train as data.labels=FILE.")
+    if own:
+        raise LogError(f"this is {own}")
     if name is None or (log.zipped and not reader_named(name).detect(log)):
         raise unknown_format(log)
     empty = True
@@ -130,7 +138,8 @@ def _runs(
         if isinstance(item, Trajectory):
             check_steps(len(item))
             item = well_formed(with_text_calls(item))
-            item = replace(item, id=source.id, source=source.name, format=name)
+            own_id = f"#{item.id}" if item.id and name in agent_readers() else ""
+            item = replace(item, id=source.id + own_id, source=source.name, format=name)
         yield item
     if empty:
         advice = "Leave out --format to have it detected." if format_name else "Export it again."
@@ -163,6 +172,19 @@ def _warned(item: Trajectory | LogError, log: LogFile) -> Trajectory | LogError:
     return replace(item, warnings=warnings)
 
 
-def _is_labels_file(log: LogFile) -> bool:
-    record = as_dict(next(iter(log.sample), None)) if log.starts_as_data() else {}
-    return "format_version" in record and "labels" in record and "history" not in record
+def _own_file(log: LogFile) -> str | None:
+    """What it is, if it is one of the files that StepFinder keeps beside logs."""
+    keys = as_dict(next(iter(log.sample), None)).keys() if log.starts_as_data() else set()
+    if not keys or "history" in keys:
+        return None
+    if {"format_version", "labels"} <= keys:
+        return "a labels file, not a log. Pass it to train as data.labels=FILE."
+    if {"probabilities", "candidates"} <= keys or {"format_version", "causes"} <= keys:
+        return "StepFinder's own result, not a log. Pass the logs that it was made from."
+    return None
+
+
+def _is_outcomes_table(log: LogFile) -> bool:
+    cells = re.split(r"[,;\t|]", log.head.partition("\n")[0][:2000])
+    keys = fields(log.sample[0]) if log.sample else map(header_key, cells)
+    return {"id", "succeeded"} <= set(keys)

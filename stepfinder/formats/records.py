@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -20,6 +21,7 @@ _WINDOW = 2**22
 _MAX_DAMAGED = 200
 _NOT_SPACE = re.compile(rb"\S")
 _GAP = re.compile(r"[\s,\x1e]*+")
+_OBJECT = re.compile(r'\{"')
 _OPENING_LINE = re.compile(rb'^(?:[\[{][ \t]*$|\[?\{")', re.MULTILINE)
 _PRINTED = re.compile(rb"\s*+\[*+(?:\{'|[A-Z]\w{0,40}+\(\w{1,40}+=|\(')")
 
@@ -106,9 +108,26 @@ def _line_values(line: str, place: str) -> Iterator[Record]:
             value, position = _decode(line, position)
         except (ValueError, RecursionError) as error:
             yield Record(None, place, _describe(error, "record"))
+            yield from (Record(value, place) for value in _whole_after_cut(line, position))
             return
         yield Record(value, place)
         position = _after_gap(line, position)
+
+
+def _whole_after_cut(line: str, start: int) -> list[Any]:
+    """The record that a writer appended to a cut one, if the line ends with one."""
+    first_key = line[start : line.find(":", start) + 1]
+    for opening in islice(_OBJECT.finditer(line, start + 1), _MAX_DAMAGED):
+        at = opening.start()
+        # Where a value may stand, it is more likely a part of the cut record.
+        is_inner = line[max(start, at - 20) : at].rstrip().endswith((":", ",", "["))
+        if is_inner and (first_key == '{"type":' or not line.startswith(first_key, at)):
+            continue
+        with suppress(ValueError, RecursionError):
+            value, end = _decode(line, at)
+            if _after_gap(line, end) == len(line):
+                return [value]
+    return []
 
 
 def _after_gap(text: str, position: int) -> int:

@@ -30,7 +30,7 @@ _TEXT_ORDER = ("csv", "autogen-console", "ag2-console", "crewai", "who-and-when"
 
 def format_names() -> list[str]:
     """The values that `format` takes, those of installed plug-ins included."""
-    return [*_BUILT_IN, *_agents(), *_plugins()]
+    return [*_BUILT_IN, *agent_readers(), *_plugins()]
 
 
 @cache
@@ -38,7 +38,7 @@ def _built_in(name: str) -> Reader:
     return cast("Reader", import_module(f"stepfinder.formats.{_BUILT_IN[name]}"))
 
 
-def _agents() -> dict[str, Reader]:
+def agent_readers() -> dict[str, Reader]:
     from stepfinder.formats.agents import READERS
 
     return READERS
@@ -47,8 +47,8 @@ def _agents() -> dict[str, Reader]:
 def reader_named(name: str) -> Reader:
     if name in _BUILT_IN:
         return _built_in(name)
-    if name in _agents():
-        return _agents()[name]
+    if name in agent_readers():
+        return agent_readers()[name]
     if name not in _plugins():
         raise ConfigError(f"there is no format {name!r}. Choose from: {', '.join(format_names())}.")
     entry = _plugins()[name]
@@ -76,11 +76,11 @@ def detect_format(log: LogFile) -> str | None:
 def _candidates(log: LogFile) -> Iterator[str]:
     if log.starts_as_data() or log.zipped:
         yield "who-and-when"
-        yield from _agents()
+        yield from agent_readers()
         yield from _DATA_ORDER
     else:
         yield from _TEXT_ORDER
-        yield from _agents()
+        yield from agent_readers()
         yield from ("spans", "messages")
     # Looking for plug-ins reads every installed package's metadata, so it comes last.
     yield from _plugins()

@@ -54,6 +54,10 @@ class Message:
     span_id: str | None = None
     parent: int | None = None
     """The index of the step that delegated this work."""
+    delegator: "Message | None" = None
+    """In place of `parent`, where the steps are not yet numbered."""
+    step: int | None = None
+    """The step that its text and calls became, once it is added."""
 
     @property
     def content(self) -> str:
@@ -99,7 +103,7 @@ class Transcript:
         named = message.name if message.kind is not StepKind.USER else ""
         agent = result.executor or (caller.agent if caller else named or self._last_agent)
         step = Step(agent, result.text, StepKind.TOOL_RESULT, result.error)
-        self._append(replace(step, answers=caller and caller.link), message)
+        self._append(replace(step, answers=caller.link if caller else None), message)
 
     def await_result(self, caller: OpenCall) -> None:
         self._calls += 1
@@ -136,6 +140,7 @@ class Transcript:
             call_id = call.id if call.id and call.id not in calls else f"#{position}"
             calls[call_id] = ToolCall(call_id, call.tool, parsed_arguments(call.arguments))
             self.await_result(OpenCall(call, agent, CallLink(len(self.steps), call_id)))
+        message.step = len(self.steps)
         step = Step(agent, message.content, kind, message.error, calls=tuple(calls.values()))
         self._append(step, message)
 
@@ -147,7 +152,7 @@ class Transcript:
                 content=uncoloured(step.content),
                 time=message.time,
                 place=message.place or None,
-                parent=message.parent,
+                parent=message.delegator.step if message.delegator else message.parent,
                 span_id=message.span_id,
             )
         )

@@ -4,7 +4,6 @@ Labels count the items of `history`, so each item is exactly one step.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from stepfinder.errors import LogError
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure

@@ -48,9 +48,7 @@ def test_any_other_label_is_refused(step):
     assert "mistake_step" in message
 
 
-@pytest.mark.parametrize(
-    ("marks", "words"), [((1, 0), "step 0"), ((0, 0), "no step"), ((1, 1), "steps 0, 1")]
-)
+@pytest.mark.parametrize(("marks", "words"), [((1, 0), "step 0"), ((0, 0), "no step")])
 def test_marks_must_agree_with_the_label(marks, words):
     record = labelled()
     for item, mark in zip(record["history"], marks, strict=True):

@@ -140,4 +140,5 @@ def _trajectory(run: list[_Entry]) -> Trajectory:
         transcript.add(message)
     for place in (place for places in unfinished.values() for place in places):
         transcript.warn("a task started and never completed, which suggests a crash", place)
-    return transcript.finish()
+    # A crew that crashed in its first task has logged nothing else.
+    return transcript.finish(needs_agent=False)

@@ -28,6 +28,14 @@ _KEYED_PARTS = {
     "file_data": "file",
     "image": "image",
 }
+_ARGUMENT_KEYS = (
+    "arguments", "args", "input", "parameters", "action", "operation", "code", "queries",
+    "server_tool_call",
+)  # fmt: skip
+_OUTCOME_KEYS = (
+    "content", "output", "response", "result", "text", "message", "error",
+    "server_tool_call_response",
+)  # fmt: skip
 _FAILED = ("error", "failed", "failure")
 
 
@@ -97,8 +105,7 @@ def _text(sort: str, part: Json) -> str | None:
 def read_call(value: object, default_tool: str = "") -> Call:
     outer = fields(value)
     call = outer | fields(first(outer, "function", "custom"))
-    keys = ("arguments", "args", "input", "parameters", "action", "operation", "code", "queries")
-    arguments = next((call[key] for key in keys if call.get(key) is not None), None)
+    arguments = next((call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None), None)
     return Call(
         tool=as_name(first(call, "name", "function_name", "tool_name", "function")) or default_tool,
         arguments=as_text(arguments),
@@ -117,7 +124,7 @@ def _add_call(message: Message, sort: str, part: Json) -> None:
 
 
 def read_result(part: Json) -> Result:
-    keys = ("content", "output", "response", "result", "text", "message", "error")
+    keys = _OUTCOME_KEYS
     call_id = first(part, "tool_call_id", "tool_use_id", "call_id", "source_call_id", "id")
     return Result(
         text=text_of(next((part[key] for key in keys if part.get(key) not in (None, "")), None)),

@@ -97,8 +97,7 @@ def _add_messages(transcript: Transcript, messages: list[Message]) -> list[int]:
             step_of.append(max(start - 1, 0))
             continue
         transcript.add(message)
-        said = (t for t in range(start, len(steps)) if steps[t].kind is not StepKind.TOOL_RESULT)
-        step_of.append(next(said, start))
+        step_of.append(start if message.step is None else message.step)
     return step_of
 
 

@@ -17,7 +17,7 @@ from stepfinder.formats.values import Json, as_dict, as_flag, decoded, dicts, ex
 from stepfinder.trajectory import StepKind, Trajectory
 
 RUN_KEYS = (
-    "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "labelled_by", 
+    "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "labelled_by",
     "question_id", "ground_truth", "is_correct",
 )  # fmt: skip
 ROW_KEYS = ("is_mistake", "tool_calls", "tool_call_id")
