@@ -10,12 +10,21 @@ from stepfinder.trajectory import StepKind
 _OBSERVATION = re.compile(r"(?:Call id: \S{1,80}\s++)?(Observation|Error):")
 # How much a framework may add around a result that it quotes.
 _WRAPPING = 100
+# smolagents lists a turn's calls as text, and wraps what its code printed.
+_LISTED_CALL = re.compile(r"\{'id': '([^']{1,80})', 'type': 'function'")
+_CODE_REPORT = re.compile(
+    r"Observation:\s++Execution logs:|Last output from code snippet:(?:\nNone)?"
+)
 _EXCEPTION_NAME = re.compile(r"^[\w.]{1,200}+: ")
 
 
 def _reports_error(text: str) -> bool:
     observed = _OBSERVATION.match(text)
     return observed is not None and observed[1] == "Error"
+
+
+def _is_observation(message: Message) -> bool:
+    return bool(message.results or _OBSERVATION.match(message.text))
 
 
 class CallHistory:
@@ -34,26 +43,37 @@ class CallHistory:
         self._replies: set[str] = set()
         self._fresh_results: list[str] = []
         self._fresh_error = ""
+        self._recorded_calls: set[str] = set()
+        self._recorded_results: set[str] = set()
+        self._recorded_tools: set[str] = set()
 
     def add_input(self, messages: list[Message], agent: str, *, is_whole: bool = True) -> None:
         """`is_whole` is False for an input that was cut, whose last messages are not the newest."""
-        for message in messages:
-            if message.kind is StepKind.SYSTEM and message.text:
-                self._transcript.roles.setdefault(agent, message.text)
+        if prompts := [m.text for m in messages if m.kind is StepKind.SYSTEM and m.text]:
+            self._transcript.roles.setdefault(agent, "\n\n".join(dict.fromkeys(prompts)))
         turns = [m for m in messages if m.kind is not StepKind.SYSTEM and not m.is_empty]
         if not turns:
             return
         replied = [i for i, m in enumerate(turns) if m.kind is StepKind.AGENT]
         newest = replied[-1] + 1 if replied and is_whole else len(turns)
+        last_reply = turns[replied[-1]].text if replied else ""
+        listed = _LISTED_CALL.findall(last_reply) if "Calling tools:" in last_reply else []
         history = 0
         for index, message in enumerate(turns):
             history = hash((history, message.content, *(r.text for r in message.results)))
             is_new = index >= newest and history not in self._histories
             self._histories.add(history)
             if self._started:
-                self._add_later_turn(message, agent, is_new)
+                is_recorded = listed and self._recorded_calls.issuperset(listed)
+                if is_new and is_recorded and _is_observation(message):
+                    continue
+                self._add_later_results(message, agent, is_new, next(iter(listed), ""))
+                if is_new:
+                    self._add_later_text(message, agent, next(iter(listed), ""))
             else:
                 self._add_opening_turn(message, agent)
+        if self._started:
+            self._transcript.account.known("model inputs, which repeat the steps before them")
         self._started = True
         self._fresh_results.clear()
         self._fresh_error = ""
@@ -67,6 +87,12 @@ class CallHistory:
         """A result from the tool's own record, which the next input will repeat."""
         self._answered.add(caller.call.id if caller else result.call_id)
         self._fresh_results.append(result.text.strip())
+        self._recorded_results.add(result.text.strip())
+        if caller:
+            self._recorded_calls.add(caller.call.id)
+            self._recorded_tools.add(caller.call.tool)
+        if result.error:
+            self._fresh_error = _EXCEPTION_NAME.sub("", result.text).strip()
         self._transcript.add_result(result, at, caller)
 
     def add_error(self, message: Message) -> None:
@@ -79,7 +105,7 @@ class CallHistory:
             message = replace(message, name=message.name or agent)
         self.add_output(message)
 
-    def _add_later_turn(self, message: Message, agent: str, is_new: bool) -> None:
+    def _add_later_results(self, message: Message, agent: str, is_new: bool, listed: str) -> None:
         for result in message.results:
             is_known = bool(result.call_id) and result.call_id in self._answered
             is_unrecorded = is_new and not is_known and not self._quotes_result(result.text)
@@ -87,14 +113,26 @@ class CallHistory:
                 self._transcript.is_open(result.call_id) and (is_new or not is_known)
             ):
                 self._answered.add(result.call_id)
-                if result.error is None and _reports_error(result.text):
-                    result = replace(result, error=True)
-                self._transcript.add_result(result, replace(message, name=agent))
+                error = (
+                    True if result.error is None and _reports_error(result.text) else result.error
+                )
+                result = replace(result, call_id=result.call_id or listed, error=error)
+                caller = self._transcript.claim(result.call_id, result.tool, agent=agent)
+                # With no call left to answer, it is a recorded result, perhaps in other words.
+                if caller or not (
+                    result.tool in self._recorded_tools
+                    or result.text.strip() in self._recorded_results
+                ):
+                    self._transcript.add_result(result, replace(message, name=agent), caller)
+
+    def _add_later_text(self, message: Message, agent: str, listed: str) -> None:
         text = message.text.strip()
-        if not is_new or not text or text in self._replies or self._quotes_result(text):
+        if not text or text in self._replies or self._quotes_result(text):
             return
         if _OBSERVATION.match(text):
-            result = Result(message.text, error=_reports_error(text) or None, executor=agent)
+            result = Result(
+                message.text, listed, error=_reports_error(text) or None, executor=agent
+            )
             self._transcript.add_result(result, message)
         else:
             self._transcript.add(replace(message, results=[]))
@@ -102,6 +140,11 @@ class CallHistory:
     def _quotes_result(self, text: str) -> bool:
         if self._fresh_error and _reports_error(text) and self._fresh_error in text:
             return True
+        if _CODE_REPORT.match(text):
+            rest = _CODE_REPORT.sub("", text)
+            for result in self._fresh_results[-16:]:
+                rest = rest.replace(result, "")
+            return bool(self._fresh_results) and not rest.strip()
         return any(
             result in text and len(text) <= len(result) + _WRAPPING
             for result in self._fresh_results[-16:]

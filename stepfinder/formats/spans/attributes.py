@@ -2,21 +2,37 @@
 
 import math
 import re
-from typing import Any
 
-from stepfinder.formats.spans.span import Span, SpanKind, graph_agent, telling_name
-from stepfinder.formats.values import Json, as_dict, as_list, as_name, decoded, dicts, fields, first
+from stepfinder.formats.spans.numbered import numbered, numbered_messages, numbered_objects
+from stepfinder.formats.spans.span import Score, Span, SpanKind, graph_agent, telling_name
+from stepfinder.formats.values import (
+    Json,
+    as_dict,
+    as_flag,
+    as_list,
+    as_name,
+    as_text,
+    decoded,
+    dicts,
+    first,
+)
 
+TRIGGERED = "the guardrail was triggered"
+IMPLICIT_TOOLS = {
+    "retriever", "retrieval", "retrieve", "reranker", "rerank", "guardrail", "guardrail_check",
+}  # fmt: skip
 KINDS = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "completion"), SpanKind.MODEL),
-    **dict.fromkeys(("llm", "generation", "chat_model", "response"), SpanKind.MODEL),
-    **dict.fromkeys(("execute_tool", "tool", "function", "retriever"), SpanKind.TOOL),
+    **dict.fromkeys(("llm", "generation", "chat_model", "response", "call_llm"), SpanKind.MODEL),
+    **dict.fromkeys(("execute_tool", "tool", "function", *IMPLICIT_TOOLS), SpanKind.TOOL),
     **dict.fromkeys(("invoke_agent", "agent"), SpanKind.AGENT),
     **dict.fromkeys(("chain", "workflow", "invoke_workflow", "task", "span"), SpanKind.CHAIN),
     # Vercel's AI SDK, by the last word of the operation.
     **dict.fromkeys(("dogenerate", "dostream"), SpanKind.MODEL),
     "toolcall": SpanKind.TOOL,
 }
+# These are no steps unless they fail.
+ASIDES = {"embedding", "embeddings", "evaluator", "prompt", "parser", "memory", "create_agent"}
 _KIND_KEYS = (
     "openinference.span.kind", "gen_ai.operation.name", "llm.request.type", "traceloop.span.kind",
     "langsmith.span.kind", "langfuse.observation.type", "mlflow.spanType", "span_kind",
@@ -26,20 +42,39 @@ _INPUT_KEYS = (
     "gen_ai.input.messages", "gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args",
     "gcp.vertex.agent.llm_request", "gen_ai.prompt", "input.value", "traceloop.entity.input",
     "langfuse.observation.input", "mlflow.spanInputs", "tool_arguments", "ai.prompt.messages",
-    "ai.toolCall.args",
+    "ai.toolCall.args", "gen_ai.tool.args", "gen_ai.retrieval.query.text", "reranker.query",
+    "llm.prompts",
 )  # fmt: skip
 _OUTPUT_KEYS = (
     "gen_ai.output.messages", "gen_ai.tool.call.result", "gcp.vertex.agent.tool_response",
     "gcp.vertex.agent.llm_response", "gen_ai.completion", "output.value",
     "traceloop.entity.output", "langfuse.observation.output", "mlflow.spanOutputs", "tool_response",
-    "ai.toolCall.result", "ai.response.object",
+    "ai.toolCall.result", "ai.response.object", "gen_ai.output", "gen_ai.retrieval.documents",
+    "pydantic_ai.all_messages",
 )  # fmt: skip
-_WHOLE_VALUES = {*_INPUT_KEYS, *_OUTPUT_KEYS, "metadata", "gen_ai.system_instructions"}
+_TOOLS_KEYS = (
+    "gen_ai.tool.definitions",
+    "gen_ai.agent.tools",
+    "mlflow.chat.tools",
+    "ai.prompt.tools",
+)
+_SETTINGS_TOOLS = ("tools", "function_tools", "output_tools")
+_TOOL_NAME_KEYS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "gen_ai.guardrail.name")
+_AGENT_KEYS = (
+    "gen_ai.agent.name", "agent.name", "agent_name", "crewai.agent.role", "graph.node.name",
+    "graph.node.id",
+)  # fmt: skip
+_WHOLE_VALUES = {
+    *_INPUT_KEYS,
+    *_OUTPUT_KEYS,
+    *_TOOLS_KEYS,
+    "metadata",
+    "gen_ai.system_instructions",
+}
 _GRAPH_KEYS = ("lc_agent_name", "langgraph_node", "langgraph_checkpoint_ns")
 _AGENT_SPAN_NAME = re.compile(r"^(?:invoke_agent|agent_run) \[?|\]$|\.(?:agent|run|_execute_core)$")
-_MAX_KEY_PARTS = 12
-# Google's ADK and OpenInference write placeholders where they capture nothing.
-_NOT_RECORDED = (None, "", "{}", "<not specified>", "__REDACTED__")
+# Google's ADK, OpenInference and Koog write placeholders where they capture nothing.
+_NOT_RECORDED = (None, "", "{}", "<not specified>", "__REDACTED__", "HIDDEN:non-empty")
 
 
 def flattened(attributes: Json, prefix: str = "") -> Json:
@@ -47,9 +82,13 @@ def flattened(attributes: Json, prefix: str = "") -> Json:
     flat = {}
     for name, value in attributes.items():
         key = prefix + str(name).removeprefix("attributes.")
+        if key.startswith("mlflow.") and isinstance(value, str):
+            # MLflow writes every value as JSON, even a string.
+            value = None if value == "null" else _unquoted(value)
         if key.startswith("llm.") and dicts(value):
             value = dict(enumerate(value))
-        if isinstance(value, dict) and key not in _WHOLE_VALUES:
+        is_namespace = key == "gen_ai.output" and "messages" in as_dict(value)
+        if isinstance(value, dict) and (key not in _WHOLE_VALUES or is_namespace):
             flat.update(flattened(value, f"{key}."))
         elif value is not None and not (isinstance(value, float) and math.isnan(value)):
             # A data frame gives every span the columns of all the others, as nulls.
@@ -57,35 +96,98 @@ def flattened(attributes: Json, prefix: str = "") -> Json:
     return flat
 
 
+def _unquoted(text: str) -> str:
+    inner = decoded(f"[{text}]") if text.startswith('"') else None
+    return as_text(inner[0]) if isinstance(inner, list) else text
+
+
 def describe(span: Span, attributes: Json) -> None:
     """Set the span's kind, agent and content from its flat attributes."""
-    span.kind = _kind(span, attributes)
-    if span.kind is None:
-        span.agent = _agent(span, attributes)
-        return
-    span.input = _first_given(attributes, _INPUT_KEYS)
-    span.output = _first_given(attributes, _OUTPUT_KEYS)
-    if span.kind is SpanKind.MODEL:
-        span.input = _messages(attributes, "input", "prompt") or span.input
-        span.output = (
-            _messages(attributes, "output", "completion")
-            or span.output
-            or _vercel_reply(attributes)
-        )
-    elif span.kind is SpanKind.AGENT:
-        span.remarks = _remarks(_messages(attributes, "output", "completion"))
-    span.instructions = attributes.get("gen_ai.system_instructions")
+    span.attributes = attributes
+    words = stated_kinds(attributes)
+    span.kind = _kind(span, attributes, words)
+    span.is_implicit = not (IMPLICIT_TOOLS | ASIDES).isdisjoint(words)
     span.agent = _agent(span, attributes)
-    span.tool = as_name(first(attributes, "gen_ai.tool.name", "tool.name", "ai.toolCall.name"))
+    span.scores += _scores(attributes)
+    if span.kind is None:
+        return
+    asked, output = _first_given(attributes, _INPUT_KEYS), _first_given(attributes, _OUTPUT_KEYS)
+    if span.kind is SpanKind.MODEL:
+        span.tools = _declared_tools(attributes, asked)
+        asked = numbered_messages(attributes, "input", "prompt") or asked or _prompts(attributes)
+        output = _reply(attributes, output)
+    elif span.kind is SpanKind.TOOL:
+        output = _tool_output(attributes, output)
+        if as_flag(attributes.get("gen_ai.guardrail.triggered")):
+            span.error = span.error or TRIGGERED
+    else:
+        span.tools = _declared_tools(attributes, None)
+        span.remarks = _remarks(numbered_messages(attributes, "output", "completion"))
+    # What an event's body gave is whole, where the attributes have only what was left behind.
+    span.input = span.input or asked
+    span.output = span.output or output
+    span.instructions = first(attributes, "gen_ai.system_instructions", "system_prompt")
+    span.tool = as_name(first(attributes, *_TOOL_NAME_KEYS))
     span.call_id = as_name(
         first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
     )
     span.response_id = as_name(attributes.get("gen_ai.response.id"))
 
 
-def _vercel_reply(attributes: Json) -> list[Json] | None:
+def _prompts(attributes: Json) -> list[object] | None:
+    return [
+        one.get("text") for one in numbered_objects(attributes, "llm.prompts", "prompt")
+    ] or None
+
+
+def _reply(attributes: Json, whole: object) -> object:
+    choices = [
+        {"role": "assistant", "content": choice.get("text")}
+        for choice in numbered_objects(attributes, "llm.choices", "completion")
+    ]
+    if reply := numbered_messages(attributes, "output", "completion") or choices:
+        return reply
     text, calls = attributes.get("ai.response.text"), attributes.get("ai.response.toolCalls")
-    return [{"role": "assistant", "content": text, "tool_calls": calls}] if text or calls else None
+    listed = numbered_objects(attributes, "gen_ai.output", "tool")
+    if listed and all(call.keys() >= {"name", "args"} for call in listed):  # any-agent
+        whole, calls = None, listed
+    if whole is None and (text or calls):
+        return [{"role": "assistant", "content": text, "tool_calls": calls}]
+    return whole
+
+
+def _tool_output(attributes: Json, whole: object) -> object:
+    documents = numbered_objects(attributes, "retrieval.documents", "document")
+    documents = documents or numbered_objects(attributes, "reranker.output_documents", "document")
+    if whole is None and documents:
+        return documents
+    # Only ADK writes `{}` for a result that it did not capture.
+    is_empty = any(attributes.get(key) in ("{}", {}) for key in _OUTPUT_KEYS if "gcp." not in key)
+    return "{}" if is_empty and whole in (None, {}) else whole
+
+
+def _declared_tools(attributes: Json, request: object) -> list[object]:
+    settings = [
+        request,
+        *map(attributes.get, ("llm.invocation_parameters", "model_request_parameters")),
+    ]
+    return [
+        *map(attributes.get, _TOOLS_KEYS),
+        *(t.get("json_schema") or t for t in numbered_objects(attributes, "llm.tools", "tool")),
+        *numbered(attributes, "llm.request.functions"),
+        *(as_dict(decoded(one)).get(key) for one in settings for key in _SETTINGS_TOOLS),
+    ]
+
+
+def _scores(attributes: Json) -> list[Score]:
+    if not any("annotations" in key or "evaluations" in key for key in attributes):
+        return []
+    return [
+        Score(as_name(one.get("name")), first(one, "label", "score"), of_trace=bool(scope))
+        for scope in ("", "trace.")
+        for sort in ("annotation", "evaluation")
+        for one in numbered_objects(attributes, f"{scope}{sort}s", sort)
+    ]
 
 
 def _remarks(messages: list[Json]) -> dict[str, str]:
@@ -104,21 +206,22 @@ def _first_given(attributes: Json, keys: tuple[str, ...]) -> object:
     return next((value for value in given if value not in _NOT_RECORDED), None)
 
 
-def _kind(span: Span, attributes: Json) -> SpanKind | None:
-    stated = [
-        as_name(attributes[key]).strip('"').lower().rpartition(".")[2]
-        for key in _KIND_KEYS
-        if key in attributes
-    ]
-    if kind := next(filter(None, map(KINDS.get, stated)), None):
+def stated_kinds(attributes: Json) -> list[str]:
+    given = (as_name(attributes.get(key)) for key in _KIND_KEYS)
+    return [word.lower().rpartition(".")[2] for word in given if word]
+
+
+def _kind(span: Span, attributes: Json, words: list[str]) -> SpanKind | None:
+    if kind := next(filter(None, map(KINDS.get, words)), None):
         return kind
-    if any(stated):
-        # Embeddings, rerankers, guardrails and prompt templates.
-        return None
+    if not ASIDES.isdisjoint(words):
+        return SpanKind.TOOL if span.error else None
     if "gen_ai.tool.name" in attributes:
         return SpanKind.TOOL
-    model_keys = ("gen_ai.request.model", "gen_ai.output.", "gen_ai.completion", "llm.output_")
-    if span.events or any(key.startswith(model_keys) for key in attributes):
+    reply_keys = ("gen_ai.output.messages", "gen_ai.completion", "llm.output_", "llm.choices")
+    if any(key.startswith(reply_keys) for key in attributes):
+        return SpanKind.MODEL
+    if not words and "gen_ai.request.model" in attributes:
         return SpanKind.MODEL
     return None if _first_given(attributes, _OUTPUT_KEYS) is None else SpanKind.CHAIN
 
@@ -127,70 +230,14 @@ def _agent(span: Span, attributes: Json) -> str:
     metadata = as_dict(decoded(attributes.get("metadata"))) or {
         key: attributes.get(f"traceloop.association.properties.{key}") for key in _GRAPH_KEYS
     }
-    keys = ("gen_ai.agent.name", "agent.name", "agent_name", "crewai.agent.role", "graph.node.id")
-    name = as_name(first(attributes, *keys))
-    name = telling_name(name) or graph_agent(metadata)
-    return name or (agent_span_name(span.name) if span.kind is SpanKind.AGENT else "")
+    name = telling_name(first(attributes, *_AGENT_KEYS)) or graph_agent(metadata)
+    if name or span.kind is not SpanKind.AGENT:
+        return name
+    is_koog = any(key.startswith("koog.") for key in attributes)
+    return (
+        telling_name(attributes.get("gen_ai.agent.id")) if is_koog else agent_span_name(span.name)
+    )
 
 
 def agent_span_name(name: str) -> str:
     return "" if name == "invoke_agent" else telling_name(_AGENT_SPAN_NAME.sub("", name))
-
-
-def _messages(attributes: Json, side: str, older_name: str) -> list[Json]:
-    """Messages that are spread over numbered keys, as in `llm.input_messages.0.message.role`."""
-    if f"gen_ai.{side}.messages" in attributes:
-        return []
-    items = _numbered(attributes, f"llm.{side}_messages.") or _numbered(
-        attributes, f"gen_ai.{older_name}."
-    )
-    messages = [_message(item, side) for item in items]
-    return (
-        messages
-        if any(m["content"] or m["tool_calls"] or m["function_call"] for m in messages)
-        else []
-    )
-
-
-def _message(item: Json, side: str) -> Json:
-    message = fields(item.get("message")) or item
-    parts = [
-        as_dict(part.get("message_content")) or part for part in dicts(message.get("contents"))
-    ]
-    legacy = {
-        "name": message.get("function_call_name"),
-        "arguments": message.get("function_call_arguments_json"),
-    }
-    content = message.get("content")
-    blocks = dicts(decoded(content))
-    if blocks and all("type" in block for block in blocks) and message.get("role") != "tool":
-        # Older instrumentations write a list of content blocks as a string.
-        content = blocks
-    return message | {
-        "role": message.get("role") or ("assistant" if side == "output" else "user"),
-        "content": content or [{"type": "text"} | part for part in parts],
-        "tool_calls": [as_dict(c.get("tool_call")) or c for c in dicts(message.get("tool_calls"))],
-        "function_call": message.get("function_call") or (legacy if legacy["name"] else None),
-    }
-
-
-def _numbered(attributes: Json, prefix: str) -> list[Json]:
-    tree: Json = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix) and value != "__REDACTED__":
-            *parents, leaf = key.removeprefix(prefix).split(".", _MAX_KEY_PARTS)
-            node = tree
-            for parent in parents:
-                if not isinstance(node.get(parent), dict):
-                    node[parent] = {}
-                node = node[parent]
-            node[leaf] = value
-    return dicts(_with_lists({key: item for key, item in tree.items() if key.isdigit()}))
-
-
-def _with_lists(node: Any) -> Any:
-    if not isinstance(node, dict):
-        return node
-    if node and all(key.isdigit() for key in node):
-        return [_with_lists(node[key]) for key in sorted(node, key=lambda key: (len(key), key))]
-    return {key: _with_lists(item) for key, item in node.items()}

@@ -1,13 +1,14 @@
 """OpenTelemetry spans: OTLP, Tempo, Jaeger, Zipkin, Phoenix, TRAIL and the SDK's own dumps."""
 
+import base64
 import re
 from datetime import datetime, timedelta
 
 from stepfinder.formats.spans.attributes import describe, flattened
-from stepfinder.formats.spans.span import Span
+from stepfinder.formats.spans.events import Event, add_events, content_attributes
+from stepfinder.formats.spans.span import OTEL, Span
 from stepfinder.formats.values import (
     Json,
-    as_dict,
     as_flag,
     as_list,
     as_name,
@@ -20,12 +21,12 @@ from stepfinder.formats.values import (
     first,
 )
 
-TRACER = "OpenTelemetry"
-
 _ISO_DURATION = re.compile(r"PT(?:(\d{1,4})H)?(?:(\d{1,4})M)?(?:(\d{1,6}(?:\.\d{1,12})?)S)?")
 _ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
-_LOG_KEYS = ("body", "event_name")
-_ERROR_CODES = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
+_LOG_KEYS = ("body", "event_name", "severity_number", "severity_text")
+_BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
+_START_KEYS = ("start_time_unix_nano", "start_time", "start_timestamp", "timestamp")
+_END_KEYS = ("end_time_unix_nano", "end_time", "end_timestamp")
 
 
 def is_span(record: Json) -> bool:
@@ -49,41 +50,41 @@ def read_span(record: Json, place: str) -> Span:
         k: v for k, v in record.items() if k.startswith("attributes.") or k == "span_kind"
     }
     attributes = flattened(attributes)
-    start = as_time(first(record, "start_time_unix_nano", "start_time", "timestamp"))
+    start = as_time(first(record, *_START_KEYS))
+    trace = _id(first(context | record, "trace_id", "context.trace_id"), digits=32)
     span = Span(
         id=_id(first(context | record, "span_id", "context.span_id", "id")),
-        trace=_id(first(context | record, "trace_id", "context.trace_id")),
+        trace=as_name(attributes.get("mlflow.traceRequestId")) or trace,
         place=place,
-        tracer=TRACER,
+        tracer=OTEL,
         parent=_parent(record),
         name=as_name(first(record, "name", "span_name", "operation_name")),
         start=start,
-        end=as_time(first(record, "end_time_unix_nano", "end_time")) or _end(start, record),
+        end=as_time(first(record, *_END_KEYS)) or _end(start, record),
     )
     if not span.name and not record.keys().isdisjoint(_LOG_KEYS):
-        # A log record holds one message, or all the content, of the span that it names.
-        name = as_name(first(record | attributes, "event_name", "event.name"))
+        # A log record is an event of the span that it names.
         span.start = span.end = None
-        if name.startswith("gen_ai.client."):
-            describe(span, attributes)
-        span.events = _message_events(
-            [(name, attributes | as_dict(decoded(_value(record.get("body")))))]
-        )
-        return span
-    events = [_event(event) for event in dicts(first(record, "events", "span_events", "logs"))]
-    # Pydantic AI has kept its events in an attribute.
-    events += [(as_name(e.get("event.name")), e) for e in dicts(decoded(attributes.get("events")))]
-    for name, details in events:
-        if name.startswith(("gen_ai.content.", "gen_ai.client.")):
-            attributes = details | attributes
-    span.events = _message_events(events)
-    span.error = _error(record, attributes, events)
-    describe(span, attributes)
+        events, attributes = [_event(record | {"attributes": attributes})], {}
+    else:
+        events = [_event(event) for event in dicts(first(record, "events", "span_events", "logs"))]
+        # Pydantic AI has kept its events in an attribute.
+        listed = dicts(decoded(attributes.get("events")))
+        events += [(as_name(event.get("event.name")), event) for event in listed]
+        _set_status(span, record, attributes, events)
+    add_events(span, events)
+    describe(span, content_attributes(events) | attributes)
     return span
 
 
-def _id(value: object) -> str:
-    text = as_name(value).removeprefix("0x")
+def _id(value: object, digits: int = 16) -> str:
+    """In hex, as tracing tools show and accept ids. Protobuf writes base64, and Python integers."""
+    text = as_name(value)
+    if _BASE64_ID.fullmatch(text):
+        text = base64.b64decode(text).hex()
+    elif isinstance(value, int) and value >= 2**32:  # A smaller one is a home-made counter.
+        text = f"{value:0{digits}x}"
+    text = text.removeprefix("0x")
     return text if text.strip("0") else ""
 
 
@@ -119,37 +120,33 @@ def _value(value: object) -> object:
     ((sort, inner),) = typed.items()
     if sort == "array_value":
         return [_value(item) for item in as_list(dig(inner, "values"))]
+    if sort == "int_value" and re.fullmatch(r"-?[0-9]{1,19}", as_name(inner)):
+        return int(inner)
     return _attributes(dig(inner, "values")) if sort == "kvlist_value" else inner
 
 
-def _event(event: Json) -> tuple[str, Json]:
+def _event(event: Json) -> Event:
     event = fields(event)
     details = _attributes(first(event, "attributes", "fields"))
-    return as_name(first(event | details, "event.name", "event") or event.get("name")), details
+    name = first(event | details, "event_name", "event.name", "event") or event.get("name")
+    body = decoded(_value(event.get("body")))
+    return as_name(name), details | (body if isinstance(body, dict) else {"body": body})
 
 
-def _message_events(events: list[tuple[str, Json]]) -> list[tuple[str, Json]]:
-    return [
-        (name, as_dict(decoded(details.get("gen_ai.event.content"))) or details)
-        for name, details in events
-        if name == "gen_ai.choice" or (name.startswith("gen_ai.") and name.endswith(".message"))
-    ]
-
-
-def _error(record: Json, attributes: Json, events: list[tuple[str, Json]]) -> str | None:
+def _set_status(span: Span, record: Json, attributes: Json, events: list[Event]) -> None:
     status = fields(record.get("status"))
-    codes = (
+    given = (
         first(status, "code", "status_code"),
-        first(record, "status_code", "status"),
+        first(record, "status_code", "otel_status_code", "status"),
         attributes.get("otel.status_code"),
     )
-    raised = next((details for name, details in reversed(events) if name == "exception"), None)
-    is_error = any(as_name(code).upper() in _ERROR_CODES for code in codes)
-    if not (is_error or raised or as_flag(attributes.get("error")) or attributes.get("error.type")):
-        return None
-    words = [as_text(as_dict(raised).get(key)) for key in ("exception.type", "exception.message")]
-    stated = first(
-        status | record | attributes,
-        "message", "description", "status_message", "otel.status_description", "error.type",
-    )  # fmt: skip
-    return ": ".join(filter(None, words)) or as_text(stated) or "Error"
+    codes = {re.split("[._]", as_name(code).upper())[-1] for code in given}
+    escaped = {as_flag(details.get("exception.escaped")) for _, details in events}
+    span.is_ok = bool(codes & {"1", "OK"}) or (False in escaped and True not in escaped)
+    is_marked = True in escaped or as_flag(attributes.get("error")) or attributes.get("error.type")
+    if codes & {"2", "ERROR"} or (is_marked and codes.isdisjoint({"1", "OK"})):
+        stated = first(
+            status | record | attributes,
+            "message", "description", "status_message", "otel.status_description", "error.type",
+        )  # fmt: skip
+        span.error = as_text(stated) or "Error"

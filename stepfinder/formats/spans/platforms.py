@@ -1,12 +1,28 @@
 """Spans in the native forms of LangSmith, Langfuse and the OpenAI Agents SDK."""
 
-from stepfinder.formats.spans.attributes import KINDS, agent_span_name, describe, flattened
-from stepfinder.formats.spans.span import Span, SpanKind, graph_agent
+from stepfinder.formats.messages.containers import find_items
+from stepfinder.formats.spans.attributes import (
+    ASIDES,
+    IMPLICIT_TOOLS,
+    KINDS,
+    TRIGGERED,
+    describe,
+    flattened,
+    stated_kinds,
+)
+from stepfinder.formats.spans.scores import langfuse_scores, langsmith_scores
+from stepfinder.formats.spans.span import (
+    AGENTS_SDK,
+    LANGFUSE,
+    LANGSMITH,
+    MADE_UP,
+    Span,
+    SpanKind,
+    graph_agent,
+)
 from stepfinder.formats.values import Json, as_dict, as_name, as_text, as_time, decoded, dig, first
 
-LANGSMITH, LANGFUSE, AGENTS_SDK = "LangSmith", "Langfuse", "the Agents SDK"
-
-_SUMMARY = "of trace "
+_SUMMARY = f"{MADE_UP}trace"
 _LANGFUSE_TYPES = {
     "SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EMBEDDING", "GUARDRAIL",
     "EVALUATOR",
@@ -25,6 +41,7 @@ def read_langsmith_run(record: Json, place: str) -> Span:
     # `dotted_order` is the path from the root: a start time and an id for each level.
     lineage = [level.partition("Z")[2] for level in as_name(record.get("dotted_order")).split(".")]
     parent = as_name(record.get("parent_run_id")) or (lineage[-2] if lineage[1:] else "")
+    sort = as_name(record.get("run_type")).lower()
     return Span(
         id=as_name(first(record, "id", "run_id")),
         trace=as_name(record.get("trace_id")) or lineage[0],
@@ -32,7 +49,7 @@ def read_langsmith_run(record: Json, place: str) -> Span:
         tracer=LANGSMITH,
         parent=parent,
         name=as_name(record.get("name")),
-        kind=KINDS.get(as_name(record.get("run_type")).lower()),
+        kind=KINDS.get(sort),
         agent=as_name(metadata.get("agent_name")) or graph_agent(metadata),
         start=as_time(record.get("start_time")),
         end=as_time(record.get("end_time")),
@@ -40,6 +57,9 @@ def read_langsmith_run(record: Json, place: str) -> Span:
         output=record.get("outputs"),
         error=as_text(first(record, "error")) or None,
         call_id=as_name(dig(record, "extra", "tool_call_id")),
+        is_implicit=sort in IMPLICIT_TOOLS,
+        tools=[dig(record, "extra", "invocation_params", "tools")],
+        scores=langsmith_scores(record),
     )
 
 
@@ -60,16 +80,27 @@ def read_langfuse_observation(record: Json, place: str) -> Span:
         start=as_time(first(record, "start_time", "timestamp")),
         end=as_time(record.get("end_time")),
     )
-    # An observation that arrived through OpenTelemetry keeps its attributes.
-    describe(span, flattened(as_dict(metadata.get("attributes"))))
-    stated = KINDS.get(as_name(record.get("type")).lower() or "span")
-    span.kind = (span.kind or stated) if stated is SpanKind.CHAIN else stated
-    span.input = first(record, "input") or span.input
-    span.output = span.output if record.get("output") in (None, "") else record["output"]
-    named = agent_span_name(span.name) if span.kind is SpanKind.AGENT else ""
-    span.agent = span.agent or graph_agent(metadata) or named
     if as_name(record.get("level")).upper() == "ERROR":
         span.error = as_text(record.get("status_message")) or "Error"
+    # An observation that arrived through OpenTelemetry keeps its attributes. They know its kind
+    # better than Langfuse, which takes every span that names a model for a generation.
+    attributes = flattened(as_dict(decoded(metadata.get("attributes"))))
+    sort = as_name(record.get("type")).lower() or "span"
+    is_stated = any(word in KINDS or word in ASIDES for word in stated_kinds(attributes))
+    is_vague = sort in ("span", "chain", "generation")
+    if not is_vague or (sort == "generation" and not is_stated):
+        attributes = attributes | {"openinference.span.kind": sort}
+    describe(span, attributes)
+    if span.kind is None and is_vague and not is_stated:
+        span.kind = SpanKind.CHAIN
+    # Langfuse's own input may be the raw arguments of a call whose messages are in attributes.
+    if not isinstance(span.input, list) or find_items(decoded(record.get("input"))):
+        span.input = first(record, "input") or span.input
+    if record.get("output") not in (None, ""):
+        is_empty_result = span.kind is SpanKind.TOOL and record["output"] == {}
+        span.output = "{}" if is_empty_result else record["output"]
+    span.agent = graph_agent(metadata) or span.agent
+    span.tools.append(metadata.get("tools"))
     return span
 
 
@@ -81,13 +112,18 @@ def is_langfuse_trace(record: Json) -> bool:
 
 def read_langfuse_trace(record: Json, place: str) -> Span:
     span = read_langfuse_observation(record, place)
-    span.trace, span.id = span.id, f"{_SUMMARY}{span.id}"
+    span.trace, span.id = span.id, _SUMMARY
+    span.scores = langfuse_scores(record)
     return span
 
 
-def without_needless_summary(trace: list[Span]) -> list[Span]:
-    observations = [span for span in trace if not span.id.startswith(_SUMMARY)]
-    return observations if any(span.output for span in observations) else trace
+def drop_needless_summary(trace: list[Span]) -> None:
+    """Beside its observations, a Langfuse trace gives only the task and the scores."""
+    if any(span.output for span in trace if span.id != _SUMMARY):
+        for span in trace:
+            if span.id == _SUMMARY:
+                span.output = span.error = None
+                span.kind = SpanKind.CHAIN
 
 
 def is_agents_sdk_span(record: Json) -> bool:
@@ -99,6 +135,7 @@ def read_agents_sdk_span(record: Json, place: str) -> Span:
     kind = KINDS.get(as_name(data.get("type")))
     error = as_dict(record.get("error"))
     words = [as_text(error.get("message")), as_text(dig(error, "data", "error"))]
+    triggered = TRIGGERED if data.get("triggered") is True else None
     return Span(
         id=as_name(first(record, "id", "span_id")),
         trace=as_name(record.get("trace_id")),
@@ -112,5 +149,6 @@ def read_agents_sdk_span(record: Json, place: str) -> Span:
         end=as_time(record.get("ended_at")),
         input=data.get("input"),
         output=data.get("output", data.get("response")),
-        error=": ".join(filter(None, words)) or None,
+        error=": ".join(filter(None, words)) or triggered,
+        is_implicit=data.get("type") == "guardrail",
     )

@@ -8,9 +8,10 @@ from stepfinder.errors import LogError
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record
 from stepfinder.formats.spans import otel, platforms
-from stepfinder.formats.spans.span import Span
+from stepfinder.formats.spans.scores import mlflow_scores
+from stepfinder.formats.spans.span import LANGFUSE, LANGSMITH, MADE_UP, Span
 from stepfinder.formats.spans.steps import to_trajectory
-from stepfinder.formats.values import Json, fields
+from stepfinder.formats.values import Json, as_dict, fields
 from stepfinder.trajectory import Trajectory
 
 _DIALECTS: tuple[tuple[Callable[[Json], bool], Callable[[Json, str], Span]], ...] = (
@@ -36,6 +37,9 @@ _TABLES = (
     ("trace_id", "spans"),  # MLflow
     ("request_id", "spans"),
 )
+_BAD_CELL = (
+    "the `spans` cell is cut, or too long to read. Save the trace with its `to_json()` instead."
+)
 _LATEST = datetime.max.replace(tzinfo=UTC)
 
 
@@ -53,9 +57,11 @@ def read(log: LogFile) -> Iterator[Trajectory | LogError]:
 
 
 def read_records(records: Iterable[Record], log: LogFile) -> Iterator[Trajectory | LogError]:
-    spans, damage = _gather(records, log)
+    spans, damage, lost_traces = _gather(records, log)
+    for span in spans:
+        span.settle()
     traces = _by_trace(spans)
-    runs = [trace for trace in traces if any(span.kind or span.events for span in trace)]
+    runs = [trace for trace in traces if any(span.kind for span in trace)]
     runs = runs or traces[:1]
     if len(runs) < len(traces):
         log.warnings.append(f"skipped {len(traces) - len(runs)} traces of infrastructure only")
@@ -66,33 +72,37 @@ def read_records(records: Iterable[Record], log: LogFile) -> Iterator[Trajectory
         damage = []
     for trace in runs:
         place = f"trace {trace[0].trace}" if runs[1:] and trace[0].trace else ""
-        yield attempt(place, to_trajectory, platforms.without_needless_summary(trace))
+        yield attempt(place, to_trajectory, trace)
     # Among several traces, there is no telling which of them lost a span.
-    yield from damage
+    yield from damage + lost_traces
 
 
-def _gather(records: Iterable[Record], log: LogFile) -> tuple[list[Span], list[LogError]]:
+def _gather(
+    records: Iterable[Record], log: LogFile
+) -> tuple[list[Span], list[LogError], list[LogError]]:
     spans: dict[tuple[str, str], Span] = {}
-    damage, strays = [], []
+    damage, lost_traces, strays = [], [], []
     for record in records:
         if record.ends_file:
             raise record.error()
         found = list(_find_spans(record.value, record.place))
         if record.damage:
             damage.append(record.error())
+        elif not found and isinstance(as_dict(record.value).get("spans"), str):
+            lost_traces.append(LogError(f"{record.place}: {_BAD_CELL}"))
         elif not found and fields(record.value).get("object") != "trace":
             strays.append(record.place)
         for span in found:
-            span.id = span.id or f"#{len(spans)}"
+            span.id = span.id or f"{MADE_UP}{len(spans)}"
             # LangSmith's ids are unique everywhere, and its patches may leave the trace out.
-            scope = "" if span.tracer == platforms.LANGSMITH else span.trace
+            scope = "" if span.tracer == LANGSMITH else span.trace
             known = spans.setdefault((scope, span.id), span)
             if known is not span:
                 known.update(span)
     if strays and spans:
         more = f" and {len(strays) - 1} more" if strays[1:] else ""
         log.warnings.append(f"skipped a record that holds no span ({strays[0]}{more})")
-    return list(spans.values()), damage
+    return list(spans.values()), damage, lost_traces
 
 
 def _find_spans(value: object, place: str, parent: Span | None = None) -> Iterator[Span]:
@@ -108,24 +118,29 @@ def _find_spans(value: object, place: str, parent: Span | None = None) -> Iterat
         if parent:
             span.trace = span.trace or parent.trace
             # A Langfuse trace lists all its observations, and is the parent of none.
-            span.parent = span.parent or ("" if span.tracer == platforms.LANGFUSE else parent.id)
+            span.parent = span.parent or ("" if span.tracer == LANGFUSE else parent.id)
         yield span
+    # MLflow keeps a trace's scores beside its spans. Any one of them can carry them.
+    scores = mlflow_scores(record)
     for key in _CHILD_KEYS if span else _CONTAINER_KEYS:
         if key in record:
-            yield from _find_spans(record[key], place, span or parent)
+            for inner in _find_spans(record[key], place, span or parent):
+                inner.scores += scores
+                scores = []
+                yield inner
 
 
 def _by_trace(spans: list[Span]) -> list[list[Span]]:
     """Traces in the order in which they began. A span without a trace id takes its root's."""
     by_id = {span.id: span for span in spans}
-    for span in spans:
-        chain: dict[Span, None] = {}
-        while not span.trace and span not in chain:
-            chain[span] = None
-            span = by_id.get(span.parent, span)
-        for member in chain:
-            member.trace = span.trace or span.parent or span.id
+    keys = {span: span.trace for span in spans if span.trace}
     traces = defaultdict(list)
     for span in spans:
-        traces[span.trace].append(span)
+        top = span
+        chain: dict[Span, None] = {}
+        while top not in keys and top not in chain:
+            chain[top] = None
+            top = by_id.get(top.parent, top)
+        keys |= dict.fromkeys(chain, keys.get(top) or top.parent or top.id)
+        traces[keys[span]].append(span)
     return sorted(traces.values(), key=lambda trace: min(s.start or _LATEST for s in trace))

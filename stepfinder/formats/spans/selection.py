@@ -3,6 +3,7 @@
 import re
 
 from stepfinder.formats.spans import payloads
+from stepfinder.formats.spans.model_spans import one_for_each_call
 from stepfinder.formats.spans.span import Span, SpanKind
 from stepfinder.formats.spans.tree import SpanTree
 from stepfinder.formats.transcript import Message, Result
@@ -14,15 +15,13 @@ def tool_name(span: Span) -> str:
     return span.tool or _TOOL_SPAN_NAME.sub("", span.name) or "tool"
 
 
-def _is_marker(span: Span) -> bool:
+def _is_marker(span: Span, hands_off: bool) -> bool:
     """Google's ADK sums up parallel calls in a tool span, and the Agents SDK marks a handoff."""
     name = tool_name(span)
     is_empty = not (span.input or span.output or span.error)
-    return name.startswith("(merged") or (name.startswith("handoff to ") and is_empty)
-
-
-def _bounds_a_call(span: Span) -> bool:
-    return span.kind in (SpanKind.TOOL, SpanKind.AGENT)
+    if name.startswith("handoff to "):
+        return is_empty or (hands_off and not span.error)
+    return name.startswith("(merged") or (span.is_implicit and is_empty)
 
 
 class Selection:
@@ -31,7 +30,7 @@ class Selection:
         self.outputs: dict[Span, list[Message]] = {
             span: payloads.output_messages(span) for span in self._of_kind(SpanKind.MODEL)
         }
-        self.models = self._model_spans()
+        self.models = one_for_each_call(tree, self.outputs)
         self.answered = [span for span in self.models if self.outputs[span]]
         self.results: dict[Span, Result | None] = {
             span: payloads.tool_result(span) for span in self._tool_spans()
@@ -43,32 +42,15 @@ class Selection:
     def _of_kind(self, *kinds: SpanKind) -> list[Span]:
         return [span for span in self._tree.spans if span.kind in kinds]
 
-    def _model_spans(self) -> list[Span]:
-        """Instrumentations wrap one another, so a call may have several spans. Keep one."""
-        tree, models = self._tree, list(self.outputs)
-        answered = [span for span in models if self.outputs[span]]
-        around_answer = tree.above(answered, _bounds_a_call)
-        around_error = tree.above((span for span in models if span.error), _bounds_a_call)
-        covered = tree.above(models, _bounds_a_call) | tree.below(answered, _bounds_a_call)
-        kept, responses = [], set()
-        for span in models:
-            response = (span.response_id, *(message.content for message in self.outputs[span]))
-            if span in around_answer or (span.response_id and response in responses):
-                continue
-            responses.add(response)
-            is_first_error = span.error and span not in around_error
-            if self.outputs[span] or is_first_error or span not in covered:
-                kept.append(span)
-        return kept
-
     def _tool_spans(self) -> list[Span]:
         """Tool spans, and plain spans that have the name of a tool which a model called."""
         called = {c.tool for span in self.answered for m in self.outputs[span] for c in m.calls}
+        hands_off = any(tool.startswith("transfer_to_") for tool in called)
         busy = self._tree.above([*self.models, *self._of_kind(SpanKind.TOOL)])
         return [
             span
             for span in self._tree.spans
-            if (span.kind is SpanKind.TOOL and not _is_marker(span))
+            if (span.kind is SpanKind.TOOL and not _is_marker(span, hands_off))
             or (span.kind is SpanKind.CHAIN and span.name in called and span not in busy)
         ]
 
@@ -76,19 +58,25 @@ class Selection:
         """A tool's span inside one of the same name is one call, unless a model came between."""
         nearest_tool: dict[Span | None, Span | None] = {None: None}
         dropped = set()
+        by_call: dict[tuple[str, str], Span] = {}
         delegating = self._tree.above(self.models)
         for span in self._tree.spans:
             outer = nearest_tool[self._tree.parent.get(span)]
             is_tool = span in self.results
-            if (
-                is_tool
-                and outer
-                and outer not in delegating
-                and tool_name(outer) == tool_name(span)
-            ):
+            if is_tool and outer and outer not in delegating and self._is_same_call(span, outer):
                 dropped.add(span if self.results[outer] else outer)
+            elif is_tool and span.call_id:
+                # Two instrumentations may also record one call side by side.
+                twin = by_call.get((tool_name(span), span.call_id))
+                if twin and twin is not outer and self._tree.overlap(span, twin):
+                    dropped.add(span if self.results[twin] else twin)
+                by_call[tool_name(span), span.call_id] = span
             nearest_tool[span] = span if is_tool and span not in dropped else outer
         return [span for span in self.results if span not in dropped]
+
+    def _is_same_call(self, span: Span, outer: Span) -> bool:
+        passed_up = span.is_implicit and self.results[span] == self.results[outer]
+        return passed_up or tool_name(span) == tool_name(outer)
 
     def _stand_ins(self) -> list[Span]:
         """Agents and chains repeat their children, so they count only where those are missing."""
@@ -118,5 +106,5 @@ class Selection:
     def _failures(self) -> list[Span]:
         """Errors that began in an agent or a chain, and were not just passed up through it."""
         failed = [span for span in self._tree.spans if span.error and span.kind]
-        covered = self._tree.above(failed) | self.results.keys() | set(self.stand_ins)
-        return [span for span in failed if span not in covered and span.kind is not SpanKind.MODEL]
+        covered = self._tree.above(failed) | self.results.keys() | {*self.stand_ins, *self.models}
+        return [span for span in failed if span not in covered]

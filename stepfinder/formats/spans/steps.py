@@ -3,51 +3,33 @@
 import re
 from dataclasses import replace
 
-from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.model_calls import CallHistory
-from stepfinder.formats.spans import otel, payloads, platforms
+from stepfinder.formats.python_repr import from_repr
+from stepfinder.formats.spans import beeai, payloads, platforms
+from stepfinder.formats.spans.coverage import account_for, why_no_steps
+from stepfinder.formats.spans.delegation import Delegation
+from stepfinder.formats.spans.replies import settle_reply
+from stepfinder.formats.spans.run_facts import run_facts, stated_task
 from stepfinder.formats.spans.selection import Selection, tool_name
-from stepfinder.formats.spans.span import Span, SpanKind
+from stepfinder.formats.spans.span import MADE_UP, Span, SpanKind
 from stepfinder.formats.spans.tree import SpanTree
 from stepfinder.formats.transcript import Call, Message, OpenCall, Transcript
+from stepfinder.formats.values import as_text, decoded
 from stepfinder.trajectory import StepKind, Trajectory
 
-_HOW_TO_RECORD = {
-    otel.TRACER: (
-        "Turn on content capture and run again: set "
-        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (with "
-        "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental; `true` in older releases), "
-        "TRACELOOP_TRACE_CONTENT=true for OpenLLMetry, or unset OPENINFERENCE_HIDE_INPUTS and "
-        "OPENINFERENCE_HIDE_OUTPUTS."
-    ),
-    platforms.LANGSMITH: (
-        "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS to record content, and export "
-        "the runs with their inputs, outputs and child runs."
-    ),
-    platforms.LANGFUSE: (
-        "Some downloads leave content out: fetch the trace from /api/public/traces/ID instead. "
-        "If it is missing there too, record it by turning off masking and leaving capture_input "
-        "and capture_output on."
-    ),
-    platforms.AGENTS_SDK: (
-        "Record it with RunConfig(trace_include_sensitive_data=True). Responses spans export "
-        "only an id, so for those save result.to_input_list() as JSON instead."
-    ),
-}
-# Exceptions that frameworks raise to steer, not because anything failed.
-_CONTROL_FLOW = re.compile(r"CancelledError|GeneratorExit|GraphInterrupt|ParentCommand")
+_SMOLAGENTS_TASK = "New task:\n"
 _CREW_ROLE = re.compile(r"\s*+You are ([^\n]{1,120}?)\s?\. .*?\nYour personal goal is:", re.DOTALL)
 
 
 def to_trajectory(spans: list[Span]) -> Trajectory:
     # A call may have a few spans, so only a trace far past the limit is refused unread.
     check_steps(sum(span.kind in (SpanKind.MODEL, SpanKind.TOOL) for span in spans) // 4)
+    platforms.drop_needless_summary(spans)
+    beeai.fold_events(spans)
     for span in spans:
-        if span.error and _CONTROL_FLOW.search(span.error[:200]):
-            span.error = None
-        if span.events and span.kind is None:
-            span.kind = SpanKind.MODEL
+        if span.kind is SpanKind.MODEL:
+            settle_reply(span)
     return _Trace(SpanTree(spans)).read()
 
 
@@ -61,6 +43,8 @@ class _Trace:
         self._callers: dict[Span, OpenCall | None] = {}
         self._remarks = {key: text for s in tree.spans for key, text in s.remarks.items()}
         self._crew_roles: dict[Span | None, str] = {}
+        self._delegation = Delegation(tree, self._chosen)
+        self._task = stated_task(tree)
         self._has_content = False
 
     def read(self) -> Trajectory:
@@ -83,19 +67,41 @@ class _Trace:
         if not events[len(chosen.failures) :]:
             # A run that crashed has no output, but its input is still the task.
             events += [(tree.opens[span], self._add_input, span) for span in chosen.failures]
-        for _, add, span in sorted(events, key=lambda event: event[0]):
+        events.sort(key=lambda event: event[0])
+        if events and events[0][2].is_implicit:
+            self._add_task()
+        for _, add, span in events:
             add(span)
         if not self._has_content:
-            raise LogError(
-                f"the trace has no content: none of its spans ({len(tree.spans)}) holds a model's "
-                f"or a tool's output. {_HOW_TO_RECORD[tree.spans[0].tracer]}"
-            )
-        question = self._question()
-        return self._transcript.finish(**({"question": question} if question else {}))
+            raise why_no_steps(tree.spans)
+        account_for(tree.spans, chosen, self._transcript.account)
+        for span in tree.spans:
+            if span.kind is SpanKind.AGENT and span.instructions:
+                prompt = payloads.input_messages(span)[0].text
+                self._transcript.roles.setdefault(self._agent(span), prompt)
+        facts = run_facts(tree, chosen) | ({"question": self._task[0]} if self._task else {})
+        return self._transcript.finish(**facts)
+
+    def _add_task(self) -> None:
+        """A retriever or a guardrail may run before any model is shown the user's words."""
+        asked = next(iter(self._chosen.models + self._chosen.stand_ins), None)
+        has_history = asked and any(
+            m.kind is StepKind.AGENT for m in payloads.input_messages(asked)
+        )
+        if self._task and not has_history:
+            text, span = self._task
+            self._history.add_input([self._stamped(Message(StepKind.USER, text=text), span)], "")
+        elif asked:
+            self._add_input(asked)
 
     def _stamped(self, message: Message, span: Span, *, at_end: bool = False) -> Message:
-        place = f"{span.place}, span {span.id}" if span.place else f"span {span.id}"
-        return replace(message, time=(span.end if at_end else None) or span.start, place=place)
+        return replace(
+            message,
+            time=(span.end if at_end else None) or span.start,
+            place=f"{span.place}, span {span.id}" if span.place else f"span {span.id}",
+            span_id=None if span.id.startswith(MADE_UP) else span.id,
+            parent=self._delegation.parent(span),
+        )
 
     def _agent(self, span: Span) -> str:
         named = next((m.name for m in self._outputs.get(span, ()) if m.kind is StepKind.AGENT), "")
@@ -108,6 +114,12 @@ class _Trace:
         if messages and (role := _CREW_ROLE.match(messages[0].text)):
             self._crew_roles[self._tree.parent.get(span)] = role[1].strip()
 
+    def _note_smolagents_task(self, span: Span, messages: list[Message]) -> None:
+        """Its first prompt may be a request for a plan, with the task somewhere inside."""
+        for message in [] if self._task else messages[:2]:
+            if message.kind is StepKind.USER and message.text.startswith(_SMOLAGENTS_TASK):
+                self._task = message.text.removeprefix(_SMOLAGENTS_TASK), span
+
     def _add_input(self, span: Span) -> None:
         is_cut = payloads.is_cut(span.input)
         if is_cut or payloads.is_cut(span.output):
@@ -117,6 +129,7 @@ class _Trace:
         if span.kind is SpanKind.MODEL or not any(m.kind is StepKind.USER for m in outputs):
             messages = [self._stamped(m, span) for m in payloads.input_messages(span)]
             self._note_crew_role(span, messages)
+            self._note_smolagents_task(span, messages)
             self._history.add_input(messages, self._agent(span), is_whole=not is_cut)
 
     def _add_model_call(self, span: Span) -> None:
@@ -133,12 +146,11 @@ class _Trace:
                 results=[result for message in replies for result in message.results],
                 error=bool(span.error) or any(message.error for message in replies) or None,
             )
+            self._delegation.note_decision(span, len(self._transcript.steps))
             self._history.add_output(self._stamped(reply, span))
             self._has_content = True
         elif span.error:
             self._add_error(span)
-        else:
-            self._transcript.warn("a model call has no recorded output", f"span {span.id}")
 
     def _add_stand_in(self, span: Span) -> None:
         for message in self._outputs[span]:
@@ -158,27 +170,37 @@ class _Trace:
         result, agent = self._results[span], self._agent(span)
         call_id = span.call_id or (result.call_id if result else "")
         call = Call(tool_name(span), payloads.tool_arguments(span), call_id)
-        caller = self._transcript.claim(call.id, call.tool, call.arguments, agent)
+        caller = self._claim(call, agent)
         if caller is None:
             message = Message(name=agent, text=self._remarks.get(call.id, ""), calls=[call])
             self._transcript.add(self._stamped(message, span))
             caller = self._transcript.claim(call.id, call.tool, call.arguments, agent)
         self._callers[span] = caller
+        if caller:
+            self._delegation.note_call(span, caller.link.step)
+
+    def _claim(self, call: Call, agent: str) -> OpenCall | None:
+        """The model's call that a tool span carries out, if the trace has it."""
+        printed = from_repr(call.arguments) if call.arguments.startswith("{'") else None
+        arguments = as_text(printed or call.arguments)
+        caller = self._transcript.claim(call.id, call.tool, arguments, agent)
+        if caller is None and call.id:
+            # The framework may know the call by another id than the model gave it.
+            caller = self._transcript.claim("", call.tool, arguments, agent)
+            if caller and decoded(caller.call.arguments) != decoded(arguments):
+                self._transcript.await_result(caller)
+                return None
+        return caller
 
     def _add_tool_result(self, span: Span) -> None:
         result, caller = self._results[span], self._callers[span]
         if result is not None:
             self._history.add_result(result, self._stamped(Message(), span, at_end=True), caller)
-            self._has_content |= span.output is not None
+            self._has_content |= (
+                span.output is not None
+                or bool(span.events)
+                or (span.is_implicit and bool(span.error))
+            )
         elif caller is not None:
             # The next model call's input may still have it.
             self._transcript.await_result(caller)
-
-    def _question(self) -> str:
-        """The task as it entered the trace, before a framework wrapped it in a prompt."""
-        for span in self._tree.spans:
-            if span.kind in (SpanKind.AGENT, SpanKind.CHAIN) and span not in self._tree.parent:
-                asked = (m.text for m in payloads.input_messages(span) if m.kind is StepKind.USER)
-                if (text := next(asked, "")) and not text.startswith(("{", "[")):
-                    return text
-        return ""

@@ -31,6 +31,9 @@ class SpanTree:
         for root in (*children[None], *ordered):
             if root not in self.opens:
                 self._walk(root, children)
+        inner = self.below(span for span in spans if span.kind)
+        self.tops = [span for span in self.spans if span not in inner]
+        """The spans that have only infrastructure above them."""
         self._agents = self._inherited(self._agent_name)
         self._functions = self._inherited(self._function_name)
 
@@ -83,23 +86,23 @@ class SpanTree:
     def is_in_named_agent(self, span: Span) -> bool:
         return bool(self._agents[span])
 
-    def above(
-        self, spans: Iterable[Span], stop: Callable[[Span], bool] = lambda _span: False
-    ) -> set[Span]:
-        """The ancestors of the spans, up to but not including any for which `stop` holds."""
+    def overlap(self, one: Span, other: Span) -> bool:
+        begun = max(self.opens[one][0], self.opens[other][0])
+        return begun < min(self.closes[one][0], self.closes[other][0])
+
+    def above(self, spans: Iterable[Span]) -> set[Span]:
         found: set[Span] = set()
         for span in spans:
-            while (parent := self.parent.get(span)) and parent not in found and not stop(parent):
+            while (parent := self.parent.get(span)) and parent not in found:
                 found.add(parent)
                 span = parent
         return found
 
-    def below(self, spans: Iterable[Span], stop: Callable[[Span], bool]) -> set[Span]:
-        """The descendants of the spans, down to but not including any for which `stop` holds."""
+    def below(self, spans: Iterable[Span]) -> set[Span]:
         given = set(spans)
         found: set[Span] = set()
         for span in self.spans:
             parent = self.parent.get(span)
-            if (parent in given or parent in found) and not stop(span):
+            if parent in given or parent in found:
                 found.add(span)
         return found

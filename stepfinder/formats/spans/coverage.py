@@ -1,0 +1,90 @@
+"""What became of each span of a trace, and the true reason when a trace gives no steps."""
+
+from stepfinder.errors import LogError
+from stepfinder.formats.account import ADVICE, Account, holds_words
+from stepfinder.formats.spans.selection import Selection
+from stepfinder.formats.spans.span import AGENTS_SDK, LANGFUSE, LANGSMITH, OTEL, Span, SpanKind
+
+_HOW_TO_RECORD = {
+    OTEL: (
+        "Turn on content capture and run again: set "
+        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (with "
+        "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental; `true` in older releases), "
+        "TRACELOOP_TRACE_CONTENT=true for OpenLLMetry, or unset OPENINFERENCE_HIDE_INPUTS and "
+        "OPENINFERENCE_HIDE_OUTPUTS."
+    ),
+    LANGSMITH: (
+        "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS to record content, and export "
+        "the runs with their inputs, outputs and child runs."
+    ),
+    LANGFUSE: (
+        "Some downloads leave content out: fetch the trace from /api/public/traces/ID instead. "
+        "If it is missing there too, record it by turning off masking and leaving capture_input "
+        "and capture_output on."
+    ),
+    AGENTS_SDK: (
+        "Record it with RunConfig(trace_include_sensitive_data=True). Responses spans export "
+        "only an id, so for those save result.to_input_list() as JSON instead."
+    ),
+}
+_OUTPUT_WORDS = ("output", "completion", "response", "result", "reply", "answer")
+# These attributes hold words too, but nothing that was said in the run.
+_NOT_CONTENT = (
+    "http.", "url.", "db.", "code.", "otel.", "logfire.", "process.", "thread.", "user_agent",
+    "exception.", "error.", "description", "definitions", "schema", "format", "parameters",
+    "finish_reason", "gcp.vertex.agent.", "instructions", "tools",
+)  # fmt: skip
+_PASSED_OVER = {
+    SpanKind.MODEL: "spans that repeat a model call",
+    SpanKind.TOOL: "tool spans that repeat a call or hold nothing",
+    SpanKind.AGENT: "spans around model and tool calls",
+    SpanKind.CHAIN: "spans around model and tool calls",
+    None: "spans of infrastructure",
+}
+
+
+def account_for(spans: list[Span], chosen: Selection, account: Account) -> None:
+    used = {*chosen.models, *chosen.tools, *chosen.stand_ins, *chosen.failures}
+    silent = {span for span in chosen.models if not chosen.outputs[span]}
+    silent |= {span for span in chosen.tools if not chosen.results[span]}
+    for span in spans:
+        place = f"span {span.id}"
+        if span not in used:
+            account.known(_PASSED_OVER[span.kind])
+        elif span.other_choices:
+            account.known("choices after a reply's first", span.other_choices)
+            account.warn("a model call has several choices, and the first was read", place)
+        elif span in silent and not span.error:
+            keys = [
+                key for key in _worded_keys(span) if any(w in key.lower() for w in _OUTPUT_WORDS)
+            ]
+            if keys:
+                account.unread(f"an output in the unknown attribute {keys[0][:80]}", place)
+            elif span.kind is SpanKind.MODEL:
+                account.warn("a model call has no recorded output", place)
+
+
+def why_no_steps(spans: list[Span]) -> LogError:
+    how_to_record = _HOW_TO_RECORD[spans[0].tracer]
+    known = [span for span in spans if span.kind]
+    unread = [span for span in known or spans if span.input is None and not span.events]
+    if keys := list(dict.fromkeys(key for span in unread for key in _worded_keys(span))):
+        return LogError(
+            "no span holds a model's or a tool's output in a form that is known. There is text in "
+            f"{', '.join(keys[:5])[:300]}, which was not understood. {ADVICE}"
+        )
+    has_input = any(holds_words([span.input, *(e for _, e in span.events)]) for span in spans)
+    return LogError(
+        f"the trace has {'only inputs' if has_input else 'no content'}: none of its spans "
+        f"({len(spans)}) holds a model's or a tool's output. {how_to_record}"
+    )
+
+
+def _worded_keys(span: Span) -> list[str]:
+    return [
+        key
+        for key, value in span.attributes.items()
+        if not key.endswith("name")
+        and not any(word in key for word in _NOT_CONTENT)
+        and holds_words(value)
+    ]
