@@ -1,6 +1,7 @@
 """The errors that are the user's to fix. The command line prints them without a traceback."""
 
 import importlib
+import importlib.util
 from types import ModuleType
 
 
@@ -49,10 +50,23 @@ def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        project = "./slim" if is_slim() else "."
         raise MissingExtraError(
             f"{purpose} needs the '{extra}' extra. "
-            f'Install it from the StepFinder checkout with: pip install ".[{extra}]"'
+            f'Install it from the StepFinder checkout with: pip install "{project}[{extra}]"'
         ) from error
+
+
+def is_slim() -> bool:
+    """Whether this is `stepfinder-slim`, which lacks the experiment stack."""
+    return importlib.util.find_spec("hydra") is None
+
+
+def needs_full_install(purpose: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"{purpose} needs the full install, and this is stepfinder-slim. From the StepFinder "
+        "checkout, run: pip uninstall stepfinder-slim && pip install ."
+    )
 
 
 def refuse_newer_format(

@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.factories import simulated, write_corpus
 
@@ -20,15 +23,16 @@ def succeed(*command, **options):
     return done
 
 
-def from_wheel(folder):
-    succeed(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", ROOT)
+def from_wheel(folder, project=""):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist"]
+    succeed(*build, ROOT / project)
     return next((folder / "dist").glob("*.whl"))
 
 
-def from_git(folder):
+def from_git(folder, project=""):
     if not (ROOT / ".git").exists() or not shutil.which("git"):
         pytest.skip("needs a git checkout")
-    return f"git+{ROOT.as_uri()}"
+    return f"git+{ROOT.as_uri()}" + f"#subdirectory={project}" * bool(project)
 
 
 @pytest.mark.parametrize("source", [from_wheel, from_git])
@@ -50,3 +54,44 @@ def test_an_installed_copy_trains_sweeps_and_attributes(tmp_path, source):
     study = ["model=signals", "model.linear.expectation=0,0.3", "seeds=[0]", "folds=2"]
     succeed(stepfinder, "sweep", data, *study, "output_dir=study", **options)
     assert (empty / "study/report.html").exists()
+
+
+def project(folder):
+    return tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]
+
+
+def test_slim_asks_for_nothing_that_the_full_package_does_not():
+    slim, full = project("slim"), project("")
+    assert set(slim["dependencies"]) < set(full["dependencies"])
+    assert slim["optional-dependencies"].items() < full["optional-dependencies"].items()
+
+
+def link_in(requirements, site):
+    """Link these installed packages and theirs into `site`, and give each one's size."""
+    sizes = {}
+    for wanted in map(Requirement, requirements):
+        if wanted.marker is None or wanted.marker.evaluate({"extra": ""}):
+            package = distribution(wanted.name)
+            for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+                if not (site / top).exists():
+                    (site / top).symlink_to(package.locate_file(top))
+            files = (file.locate() for file in package.files)
+            sizes[package.name] = sum(file.stat().st_size for file in files if file.exists())
+            sizes |= link_in(package.requires or [], site)
+    return sizes
+
+
+@pytest.mark.parametrize("source", [from_wheel, from_git])
+def test_slim_is_small_and_runs_with_its_own_dependencies_alone(tmp_path, source, small_model):
+    site = tmp_path / "site"
+    succeed(*PIP, site, source(tmp_path, "slim"))
+    assert sum(link_in(project("slim")["dependencies"], site).values()) < 130e6
+    log = shutil.copy(ROOT / "examples/failed_run.json", tmp_path)
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    stepfinder = [sys.executable, "-S", "-m", "stepfinder"]
+    assert "ignored_error" in succeed(*stepfinder, "attribute", log, **options).stdout
+    succeed(*stepfinder, "triage", log, "--html", "a.html", "--junit", "a.xml", **options)
+    succeed(*stepfinder, "convert", log, **options)
+    for command in (["train"], ["report", "."], ["attribute", log, "--model", small_model]):
+        done = subprocess.run([*stepfinder, *command], capture_output=True, text=True, **options)
+        assert (done.returncode, "needs the full install" in done.stderr) == (2, True), done.stderr

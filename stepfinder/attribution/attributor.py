@@ -11,8 +11,7 @@ from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
 from stepfinder.attribution.saved_model import BUNDLED, load_model, save_model
 from stepfinder.checks import Checks
-from stepfinder.errors import ConfigError, LogError
-from stepfinder.features.embedding import Embedder
+from stepfinder.errors import ConfigError, LogError, is_slim, needs_full_install
 from stepfinder.features.log_features import extract_features
 from stepfinder.formats import from_messages, read
 from stepfinder.formats.text_calls import with_text_calls
@@ -37,6 +36,10 @@ class Attributor:
         self._model, self._checks = model, checks or Checks()
         self._embedder = None
         if model.network is not None:
+            if is_slim():
+                raise needs_full_install("A model with a network")
+            from stepfinder.features.embedding import Embedder
+
             encoder = model.network.encoder
             # The other encoders are as quick as the cache, which would only grow.
             use_cache = encoder.kind == "transformer"
@@ -48,9 +51,18 @@ class Attributor:
         dir: str | os.PathLike[str] | None = None,  # noqa: A002
         *,
         checks: Checks | None = None,
+        trust_remote_code: bool = False,
     ) -> Self:
-        """Load a model's folder, or with no argument the model that ships with the package."""
-        return cls(load_model(BUNDLED if dir is None else os.fspath(dir)), checks)
+        """Load a model's folder, or with no argument the model that ships with the package.
+
+        A model that names its author's own classes loads only with `trust_remote_code`.
+        """
+        location = BUNDLED if dir is None else os.fspath(dir)
+        return cls(load_model(location, trust_remote_code=trust_remote_code), checks)
+
+    @property
+    def has_network(self) -> bool:
+        return self._model.network is not None
 
     def save_pretrained(self, dir: str | os.PathLike[str]) -> None:  # noqa: A002
         save_model(self._model, Path(dir).expanduser())

@@ -16,14 +16,14 @@ from pathlib import Path
 
 from stepfinder.attribution.result import Attribution
 from stepfinder.cli.remarks import Remarks
-from stepfinder.cli.scoring import Attributions, add_scoring_arguments, open_page
+from stepfinder.cli.scoring import Attributions, add_scoring_arguments, open_page, positive
 from stepfinder.reports.attribution.terminal import BatchSummary, print_attribution
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scoring_arguments(parser)
     parser.add_argument(
-        "--top", type=_positive, default=3, metavar="K", help="suspects to show (default: 3)"
+        "--top", type=positive, default=3, metavar="K", help="suspects to show (default: 3)"
     )
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each run")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write an offline page")
@@ -46,9 +46,3 @@ def run(arguments: argparse.Namespace) -> int:
         summary.print()
         remarks.print()
     return attributions.exit_status
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)

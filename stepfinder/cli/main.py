@@ -9,12 +9,12 @@ import sys
 from collections.abc import Sequence
 
 from stepfinder.console import note
-from stepfinder.errors import StepFinderError
+from stepfinder.errors import StepFinderError, is_slim, needs_full_install
 from stepfinder.version import __version__
 
 # Each has a module in this package with `add_arguments(parser)` and `run(arguments) -> int`.
 FILE_COMMANDS = {
-    "attribute": "say which step and agent made a run fail",
+    "attribute": "say what went wrong in a run, and at which step",
     "triage": "group a batch's failures into causes, and compare with earlier batches",
     "convert": "show what was read from a log, as JSON Lines",
     "download": "fetch a public corpus",
@@ -33,6 +33,7 @@ EXPERIMENT_COMMANDS = {
     "judge": "attribute labelled logs with an LLM judge",
     "generate": "regenerate training logs with an LLM",
 }
+SLIM_COMMANDS = ("attribute", "triage", "convert")
 
 BAD_INPUT = 2
 
@@ -60,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(argv: list[str]) -> int:
     parser = _parser()
     command = parser.parse_args(argv[:1] or ["--help"]).command
+    if command not in SLIM_COMMANDS and is_slim():
+        raise needs_full_install(f"`stepfinder {command}`")
     if command in EXPERIMENT_COMMANDS:
         from stepfinder.cli.experiment import run_experiment
 

@@ -12,6 +12,7 @@ from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, judged
 from stepfinder.cli.reading import Logs, add_reading_arguments
+from stepfinder.cli.workers import attribute_each
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
 
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
     parser.add_argument("--model", metavar="DIR", help="a saved model (default: the bundled one)")
+    parser.add_argument(
+        "--trust-remote-code",
+        action="store_true",
+        help="let the model import the classes that its config names",
+    )
     parser.add_argument(
         "--reference",
         action="append",
@@ -43,6 +49,9 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also give the reasons that only say how a step sits in its run",
     )
+    parser.add_argument(
+        "--jobs", type=positive, metavar="N", help="processes for a batch (default: up to 4)"
+    )
     add_judge_arguments(parser)
 
 
@@ -62,8 +71,13 @@ class Attributions:
         self._arguments, self._prepare = arguments, prepare
         self._logs = Logs(arguments)
         checks = Checks(skip=[kind.strip() for kind in arguments.skip_check])
+        attributor = Attributor.from_pretrained(
+            arguments.model, checks=checks, trust_remote_code=arguments.trust_remote_code
+        )
+        # An encoder has threads of its own, and a pipe's runs are answered as they arrive.
+        self._jobs = 1 if attributor.has_network or "-" in arguments.logs else arguments.jobs
         self._attribute = partial(
-            Attributor.from_pretrained(arguments.model, checks=checks).attribute,
+            attributor.attribute,
             top=top,
             references=References(self._references()) if arguments.reference else None,
             all_reasons=arguments.all_reasons,
@@ -74,7 +88,8 @@ class Attributions:
         return self._logs.exit_status
 
     def __iter__(self) -> Iterator[Attribution]:
-        return judged(self._arguments, map(self._attribute, map(self._prepare, self._logs)))
+        results = attribute_each(self._attribute, map(self._prepare, self._logs), self._jobs)
+        return judged(self._arguments, results)
 
     def _references(self) -> Iterator[Trajectory]:
         logs = Logs(
@@ -105,3 +120,9 @@ def _check_page_path(page: Path, inputs: list[str]) -> None:
     is_log = page.resolve() in (Path(name).resolve() for name in inputs)
     if is_log or (page.is_file() and page.stat().st_size and page.suffix not in (".html", ".htm")):
         raise ConfigError(f"--html {page} would overwrite that file. Give a name ending in .html.")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)

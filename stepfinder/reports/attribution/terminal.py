@@ -1,6 +1,6 @@
 """Attributions in the terminal.
 
-Everything taken from a log passes through `_Writer.text`, so it can be neither markup nor an
+Everything taken from a log passes through `Writer.text`, so it can be neither markup nor an
 escape sequence, and stdout can encode it.
 """
 
@@ -28,7 +28,7 @@ _OUTCOMES = {True: ("  succeeded", "green"), False: ("  failed", "red"), None: (
 
 def print_attribution(attribution: Attribution) -> None:
     """Print a run's findings, then its suspects unless it succeeded, then a blank line."""
-    out = _Writer()
+    out = Writer()
     trajectory, findings = attribution.trajectory, attribution.findings
     facts = f"{_count(len(trajectory), 'step')}, {_count(len(attribution.blame), 'agent')}"
     out.line(
@@ -69,7 +69,7 @@ class BatchSummary:
         """Fewer than two runs need no summary, and get none."""
         if self.runs < 2:
             return
-        out, suspect = _Writer(), self._kinds.total()
+        out, suspect = Writer(), self._kinds.total()
         if suspect < self.runs:
             out.line(Text(f"{self.runs - suspect:,} of {self.runs:,} runs succeeded."))
         tables = {"First finding": self._kinds, "Blamed most": self._blamed}
@@ -80,7 +80,7 @@ class BatchSummary:
         out.line(Text("`stepfinder triage` groups a batch into causes.", "dim"))
 
 
-class _Writer:
+class Writer:
     def __init__(self) -> None:
         self._console = rich_console()
         self._unicode = self._console.encoding.startswith("utf")
@@ -119,7 +119,7 @@ class _Writer:
         self.show(table)
 
 
-def _print_finding(out: _Writer, run: Trajectory, finding: Finding) -> None:
+def _print_finding(out: Writer, run: Trajectory, finding: Finding) -> None:
     facts = (finding.tool, run.steps[finding.step].place, finding.by and "found by the LLM judge")
     out.show(
         Text("  ").join(
@@ -140,7 +140,7 @@ def _print_finding(out: _Writer, run: Trajectory, finding: Finding) -> None:
     out.line()
 
 
-def _print_ranking(out: _Writer, attribution: Attribution) -> None:
+def _print_ranking(out: Writer, attribution: Attribution) -> None:
     found = {finding.step for finding in attribution.findings}
     others = [candidate for candidate in attribution.candidates if candidate.step not in found]
     if not found:
@@ -163,7 +163,7 @@ def _print_ranking(out: _Writer, attribution: Attribution) -> None:
 
 
 def _print_candidate(
-    out: _Writer, attribution: Attribution, candidate: Candidate, *, first: bool
+    out: Writer, attribution: Attribution, candidate: Candidate, *, first: bool
 ) -> None:
     step = attribution.trajectory.steps[candidate.step]
     facts = [step.kind.replace("_", " ") if step.kind != "agent" else None]

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from stepfinder.console import printable
-from stepfinder.reports.attribution.terminal import _Writer as Writer
+from stepfinder.reports.attribution.terminal import Writer as Writer
 from stepfinder.reports.triage import summary
 from stepfinder.triage.result import Cause, Triage
 
