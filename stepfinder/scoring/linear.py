@@ -108,16 +108,16 @@ class LinearScorer:
 
     def _sentences(self, signals: StepSignals, step: int, telling: bool) -> list[str]:
         """Each term of the step's score in words. Terms that tell one story share a sentence."""
-        sentences = [
-            signals.explain(step, name) if value or not telling else ""
-            for name, value in zip(SIGNAL_NAMES, signals.values[step] * _TELLING, strict=True)
-        ]
+        if telling:
+            shown = zip(SIGNAL_NAMES, signals.values[step] * _TELLING > 0, strict=True)
+            sentences = [signals.explain(step, name) if fires else "" for name, fires in shown]
+            return sentences + [""] * len(SOURCES)
+        sentences = [signals.explain(step, name) for name in SIGNAL_NAMES]
         for source, phrases in zip(SOURCES, self._telling_phrases(signals, step), strict=True):
-            shown = ", ".join(f'"{phrase}"' for phrase in phrases[:_PHRASES_SHOWN])
+            listing = ", ".join(f'"{phrase}"' for phrase in phrases[:_PHRASES_SHOWN])
             # With no telling phrase, the step can gain only by what the other steps lose.
             has_evidence = phrases or source.says == PLACE
-            is_wanted = has_evidence and (not telling or "{detail}" in source.says)
-            sentences.append(signals.fill(source.says, step, shown) if is_wanted else "")
+            sentences.append(signals.fill(source.says, step, listing) if has_evidence else "")
         return sentences
 
     def _telling_phrases(self, signals: StepSignals, step: int) -> list[list[str]]:
