@@ -13,6 +13,7 @@ defaults:
 
 output_dir: outputs/evaluate/${now:%Y-%m-%d_%H-%M-%S.%f}
 checkpoint: bundled
+trust_remote_code: false  # true: import the classes that the model's config names
 # Leave out the logs whose questions the model has seen, instead of refusing.
 skip_seen: false
 name: null  # of its row in a report. null: the model's, or the file's

@@ -33,6 +33,7 @@ from stepfinder.trajectory import Trajectory
 class Config(JobConfig):
     logger: LoggerConfig = field(default_factory=LoggerConfig)
     checkpoint: str = "bundled"
+    trust_remote_code: bool = False
     skip_seen: bool = False
     predictions: str | None = None
     name: str | None = None
@@ -87,7 +88,7 @@ def _describe(config: Config, logs: list[Trajectory]) -> dict[str, Any]:
 
 
 def _test_model(config: Config, logs: list[Trajectory]) -> RunResult:
-    model = load_model(config.checkpoint)
+    model = load_model(config.checkpoint, trust_remote_code=config.trust_remote_code)
     seen = seen_logs(model, logs)
     warnings = data_warnings(config.data, logs)
     if len(seen) == len(logs):

@@ -17,6 +17,7 @@ from stepfinder.experiments.sweeps.settings import Config
 from stepfinder.experiments.sweeps.space import Point, as_overrides
 from stepfinder.experiments.testing import require_unseen
 from stepfinder.files import write_json
+from stepfinder.parts import PART_GROUPS
 from stepfinder.version import __version__
 
 FORMAT_VERSION = 1
@@ -112,7 +113,8 @@ class _Logs:
         if config.checkpoint is None:
             return facts
         if config.checkpoint not in self._starts:
-            start, logs = load_model(config.checkpoint), self._logs[repr(config.data)][0]
+            start = load_model(config.checkpoint, trust_remote_code=config.trust_remote_code)
+            logs = self._logs[repr(config.data)][0]
             tested = [*(logs.train if config.sweep.is_search or not logs.test else ()), *logs.test]
             remedy = "Start from a model that was trained without them."
             require_unseen(start, config.checkpoint, tested, remedy)
@@ -139,7 +141,8 @@ def _compare_with_reference(
 
 def _is_for_network_only(key: str) -> bool:
     others = ("model.name", "model.use_", "model.linear.")
-    return key.startswith(("encoder.", "trainer.", "model.")) and not key.startswith(others)
+    sections = ("encoder", "trainer", "model", *PART_GROUPS)
+    return key.partition(".")[0] in sections and not key.startswith(others)
 
 
 def _require_same_splits(point: Point, config: Config, reference: Config, logs: _Logs) -> None:

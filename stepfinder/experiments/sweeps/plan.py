@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
@@ -19,11 +18,12 @@ from stepfinder.experiments.overrides import quote_override
 from stepfinder.experiments.sweeps.catalogue import GROUP, OWN_STUDY, shipped_studies
 from stepfinder.experiments.sweeps.settings import Config
 from stepfinder.experiments.sweeps.space import Point, as_overrides, build_space, grid, spell
+from stepfinder.parts import PART_GROUPS, as_settings
 from stepfinder.training.recipe import ModelConfig
 
-RECIPE = ("data", "encoder", "model", "trainer", "selection", "checkpoint")
+RECIPE = ("data", "encoder", "model", "trainer", "selection", "checkpoint", *PART_GROUPS)
 """The sections of a config that shape a trial's result, apart from its splits."""
-_GROUPS = ("data", "encoder", "model", "trainer", "experiment", "ablation")
+_GROUPS = ("data", "encoder", "model", "trainer", "experiment", "ablation", *PART_GROUPS)
 _PARTS = ("temporal", "interaction", "agent_input", "alpha", "beta", "gamma", "lambda_temporal")
 _NOT_FOR_A_SINGLE_TRIAL = (
     "output_dir",
@@ -57,7 +57,7 @@ class Plan:
     @cached_property
     def reference(self) -> Point:
         """What the config would be without the sweep, as far as the space allows."""
-        unswept = {**flatten(asdict(self.config)), **self.master.hydra.runtime.choices}
+        unswept = {**flatten(as_settings(self.config)), **self.master.hydra.runtime.choices}
         return {
             key: unswept[key] if key in unswept and unswept[key] in one else one.values[0]
             for key, one in self.space.items()
@@ -166,7 +166,7 @@ class Plan:
                 f"There is nothing to sweep. Add sweep=NAME ({', '.join(shipped_studies())}), or "
                 "give a key several values, as in model.alpha=0,0.1,0.3."
             )
-        known = [*_GROUPS, *flatten(asdict(self.config))]
+        known = [*_GROUPS, *flatten(as_settings(self.config))]
         for key, dimension in self.space.items():
             if key not in known and not key.startswith("+"):
                 raise ConfigError(
@@ -191,7 +191,7 @@ def command_line(
 
 
 def recipe(config: FitConfig) -> dict[str, Any]:
-    values = flatten({key: value for key, value in asdict(config).items() if key in RECIPE})
+    values = flatten({key: value for key, value in as_settings(config).items() if key in RECIPE})
     del values["trainer.checkpoint_seconds"]
     return values
 
@@ -212,7 +212,9 @@ def _as_typed(override: str) -> str:
 
 
 def _recipe_values(composed: DictConfig) -> dict[str, Any]:
-    sections: Any = OmegaConf.to_container(OmegaConf.masked_copy(composed, list(RECIPE)))
+    sections: Any = OmegaConf.to_container(
+        OmegaConf.masked_copy(composed, [key for key in RECIPE if key in composed])
+    )
     return {
         key: OmegaConf.select(composed, key) if isinstance(value, str) else value
         for key, value in flatten(sections).items()

@@ -10,6 +10,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from stepfinder.console import note
 from stepfinder.errors import ConfigError
 from stepfinder.evaluation.sweep_folder import SuitePart, SuiteRecord
 from stepfinder.experiments.config import parse_config
@@ -41,6 +42,7 @@ class Suite:
                 "A study file cannot list sweep.studies, since its other settings would not reach "
                 "them. Give sweep.studies=[NAME,NAME] on the command line."
             )
+        note(f"Checking {len(self.config.sweep.studies)} studies on each subset.")
         self.members = list(self._members())
 
     @property

@@ -25,6 +25,8 @@ def breakdown_table(comparison: Comparison, by: str) -> Table:
         cells = [Cell(name), Cell(run.label), Cell(f"{len(tasks_of(own)):,}")]
         if by == "agent":
             blaming = grouping.blaming(name, run.result.predictions)
+            blamed = round(len(blaming) * comparison.test_logs / len(run.result.predictions), 1)
+            cells.append(Cell(f"{blamed:g}"))
             cells += [_mean(blaming, "agent_accuracy"), _mean(own, "agent_accuracy")]
         chance = percent(fmean(chance_of(one)[metric] for one in own)) if own else ""
         cells += [_mean(own, metric), Cell(chance)]
@@ -37,7 +39,11 @@ def breakdown_table(comparison: Comparison, by: str) -> Table:
             cells.append(Cell(""))
         return Row(cells, "reference" if paired and run is reference else "")
 
-    figures = ["Logs", *(("Precision", "Recall") * (by == "agent")), comparison.metric_title]
+    figures = [
+        "Logs",
+        *(("Blamed", "Precision", "Recall") * (by == "agent")),
+        comparison.metric_title,
+    ]
     notes = [
         f"Percent, with 95% intervals over {comparison.resampled}; a group of fewer than "
         f"{_FEWEST_TASKS_FOR_AN_INTERVAL} gets none."
@@ -45,7 +51,8 @@ def breakdown_table(comparison: Comparison, by: str) -> Table:
     if by == "agent":
         notes.append(
             "Logs are those whose label names the agent, and recall is the share of them in which "
-            "it was blamed. Precision is the share of its blame that was right."
+            "it was blamed. Precision is the share of the logs blamed on it that were its."
+            " Counts are means over seeds."
         )
     if paired:
         notes.append(

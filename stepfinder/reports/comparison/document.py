@@ -52,6 +52,9 @@ class Table:
     detail: bool = False
     """Left out of the terminal."""
 
+    def has_intervals(self, column: int) -> bool:
+        return any(row.cells[column].interval for row in self.rows)
+
     @property
     def groups(self) -> list[tuple[str, int]]:
         """Each shared heading and how many columns it spans. Empty if there is none."""

@@ -46,7 +46,7 @@ def print_report(report: Report) -> None:
 
 
 def _panels(table: Table, width: int) -> list[list[int]]:
-    """Figures too wide for the terminal go on below, beside the first column again. Prose wraps."""
+    """Figures too wide for the terminal go on below, beside the rows' names again. Prose wraps."""
     widths = [
         _GAP
         + max(
@@ -56,11 +56,12 @@ def _panels(table: Table, width: int) -> list[list[int]]:
     ]
     widths[0] = min(widths[0], width // 2)
     has_figures = any(column.numeric for column in table.columns)
-    panels = [[0]]
-    for index in range(1, len(widths)):
+    names = [0, 1] if len(widths) > 1 and not table.columns[1].numeric else [0]
+    panels = [[*names]]
+    for index in range(len(names), len(widths)):
         needed = sum(widths[column] for column in (*panels[-1], index)) - _GAP
-        if has_figures and needed > width and len(panels[-1]) > 1:
-            panels.append([0])
+        if has_figures and needed > width and len(panels[-1]) > len(names):
+            panels.append([*names])
         panels[-1].append(index)
     return panels
 

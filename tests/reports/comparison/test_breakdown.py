@@ -55,9 +55,9 @@ def test_each_group_has_its_figure_chance_and_paired_difference(tmp_path, by, sh
 
 def test_agents_get_precision_and_recall(tmp_path):
     report = compare_runs([save(tmp_path / "a", [1, 3, 3, 0, 0, 0, 2, 1])], by=["agent"])
-    assert [row[:1] + row[2:6] for row in grid(report, "by-agent")] == [
-        ["Coder", "6", "75.0", "50.0", "16.7"],
-        ["Planner", "2", "25.0", "50.0", "50.0"],
+    assert [row[:1] + row[2:7] for row in grid(report, "by-agent")] == [
+        ["Coder", "6", "4", "75.0", "50.0", "16.7"],
+        ["Planner", "2", "4", "25.0", "50.0", "50.0"],
     ]
 
 
