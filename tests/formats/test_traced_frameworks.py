@@ -1,5 +1,6 @@
 """Traces of particular frameworks: as they wrote them, or as their source says that they do."""
 
+import gzip
 import json
 
 import pytest
@@ -56,6 +57,13 @@ def test_a_real_trace_is_read_once_with_its_links(name, steps):
     # The Agents SDK's instrumentations don't record the tools that a chat model is offered.
     declared = [one for one in log.tools if one.name == "stock" and one.parameters]
     assert bool(declared) is not name.startswith("agents-sdk")
+
+
+def test_the_log_records_of_aws_without_their_spans():
+    whole = gzip.decompress((FIXTURES / "traces/strands-aws.jsonl.gz").read_bytes())
+    log = run(whole.partition(b"\n")[2])
+    assert [step.content for step in log.steps] == [step.content for step in run(whole).steps]
+    assert log.warnings == ()
 
 
 def test_an_mlflow_row_that_cannot_be_parsed_is_an_error():

@@ -128,7 +128,7 @@ def describe(span: Span, attributes: Json) -> None:
     span.output = span.output or output
     span.instructions = first(attributes, "gen_ai.system_instructions", "system_prompt")
     span.tool = as_name(first(attributes, *_TOOL_NAME_KEYS))
-    span.call_id = as_name(
+    span.call_id = span.call_id or as_name(
         first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
     )
     span.response_id = as_name(attributes.get("gen_ai.response.id"))

@@ -1,7 +1,7 @@
 """What a span's events say, and the log records that name the span."""
 
 from stepfinder.formats.messages.containers import find_items
-from stepfinder.formats.spans.span import Score, Span
+from stepfinder.formats.spans.span import Score, Span, SpanKind
 from stepfinder.formats.values import Json, as_dict, as_name, as_text, decoded, dicts, dig, first
 
 Event = tuple[str, Json]
@@ -45,12 +45,24 @@ def _add_aws_body(span: Span, body: Json) -> None:
     events = [event for piece in asked + replied if (event := _moved_event(piece))]
     if events:
         span.events += events
+        reply = next((details for name, details in events if name == CHOICE), {})
+        span.call_id = as_name(reply.get("id"))
+        span.likely_kind = _strands_kind(reply)
         return
     if asked:
         span.input = _whole_value(asked) or asked
     if replied:
+        span.likely_kind = SpanKind.CHAIN
         # The model's earlier replies are filed under the output too.
         span.output = _whole_value(replied) or _whole_value(replied[-1:]) or replied[-1:]
+
+
+def _strands_kind(reply: Json) -> SpanKind:
+    """A runtime's log has these events without their spans, and its loop repeats each reply."""
+    if reply.get("id"):
+        return SpanKind.TOOL
+    is_model = "finish_reason" in reply and isinstance(decoded(reply.get("message")), list)
+    return SpanKind.MODEL if is_model else SpanKind.CHAIN
 
 
 def _moved_event(piece: Json) -> Event | None:

@@ -46,6 +46,8 @@ class Span:
     parent: str = ""
     name: str = ""
     kind: SpanKind | None = None
+    likely_kind: SpanKind | None = None
+    """By the shape of its content, in case no record of the span states its kind."""
     agent: str = ""
     start: datetime | None = None
     end: datetime | None = None
@@ -88,12 +90,7 @@ class Span:
 
     def settle(self) -> None:
         """Decide what had to wait for all the records of the span."""
-        if self.kind is None and self.events:
-            is_tool = any("message" in details and details.get("id") for _, details in self.events)
-            self.kind = SpanKind.TOOL if is_tool else SpanKind.MODEL
-        elif self.kind is None and self.output and self.tracer == OTEL and not self.is_implicit:
-            # The output came in a log record, which says nothing of the span's kind.
-            self.kind = SpanKind.CHAIN
+        self.kind = self.kind or self.likely_kind or (SpanKind.MODEL if self.events else None)
         # Unless the span says how it ended, an exception that an output follows was handled.
         if self.error or not (self.is_ok or self.events or self.output is not None):
             self.error = self.exception or self.error

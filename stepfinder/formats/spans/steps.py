@@ -79,7 +79,9 @@ class _Trace:
             if span.kind is SpanKind.AGENT and span.instructions:
                 prompt = payloads.input_messages(span)[0].text
                 self._transcript.roles.setdefault(self._agent(span), prompt)
-        facts = run_facts(tree, chosen) | ({"question": self._task[0]} if self._task else {})
+        facts = run_facts(tree, chosen)
+        if self._task:
+            facts["question"] = self._task[0]
         return self._transcript.finish(**facts)
 
     def _add_task(self) -> None:
