@@ -29,11 +29,15 @@ class Account:
 
     def unread(self, what: str, place: str = "", value: object = ...) -> None:
         """A record that was not understood. If `value` holds no words, it is no conversation."""
+        if self.first_unread is None:
+            self.first_unread = place
+        self.unread_part(what, place, value)
+
+    def unread_part(self, what: str, place: str = "", value: object = ...) -> None:
+        """The same for a part of a record that did become a step."""
         self.not_understood[what] += 1
         if value is ... or holds_words(value):
             self._with_words[what] += 1
-        if self.first_unread is None:
-            self.first_unread = place
         self.warn(f"skipped {what}", place)
 
     def damaged(self, place: str) -> None:

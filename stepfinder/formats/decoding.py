@@ -3,9 +3,10 @@
 import codecs
 import gzip
 import io
+import json
 import re
 import zlib
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_size
@@ -14,12 +15,6 @@ PARQUET = b"PAR1"
 ZIP = b"PK\x03\x04"
 
 _CHUNK = 2**22
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"SQLite format 3\0": "an SQLite database. Export its table of messages or events as CSV",
@@ -34,7 +29,6 @@ _ESCAPES = re.compile(rb"\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|
 # An old Windows console shows the escape character as an arrow, and text is copied from it so.
 _SHOWN_RESET = "←[0m".encode()
 _SHOWN_COLOURS = re.compile(r"←\[[0-9;]*+m".encode())
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
 
 
 def load(stream: BinaryIO) -> bytes:
@@ -61,10 +55,18 @@ def _within_limit(stream: BinaryIO | gzip.GzipFile, *, unpacked: bool) -> bytes:
 
 def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
     """Text stays in bytes, since one emoji would make a `str` of it four times as large."""
-    if encoding := _wide_encoding(data):
-        data = _from_wide(data, encoding, warnings)
-    _refuse_binary(data)
-    data = _repaired(data.removeprefix(codecs.BOM_UTF8), warnings)
+    # The standard library's rule for JSON, which tells UTF-8, -16 and -32 with or without a mark.
+    encoding = json.detect_encoding(data)
+    if encoding == "utf-8":
+        _refuse_binary(data)
+    if encoding != "utf-8" or not data.isascii():
+        saved, data = data, data.decode(encoding, "stepfinder.windows-1252").encode()
+        _refuse_binary(data)
+        if encoding.startswith("utf-8") and not saved.endswith(data):
+            warnings.append(
+                "bytes that are not UTF-8 were read as Windows-1252. "
+                "If letters look wrong, save the file as UTF-8"
+            )
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in data:
@@ -75,23 +77,12 @@ def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
     return data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removesuffix(b"\x1a")
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:200:2], data[1:200:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 and letters.count(0) < len(letters) / 8:
-            return encoding
-    return None
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    bad = cast("UnicodeDecodeError", error)
+    return bad.object[bad.start : bad.end].decode("cp1252", errors="replace"), bad.end
 
 
-def _from_wide(data: bytes, encoding: str, warnings: list[str]) -> bytes:
-    try:
-        return data.decode(encoding).encode()
-    except UnicodeDecodeError:
-        warnings.append(f"some bytes are not valid {encoding.upper()}, and were read as U+FFFD")
-        return data.decode(encoding, errors="replace").encode()
+codecs.register_error("stepfinder.windows-1252", _as_windows_1252)
 
 
 def _refuse_binary(data: bytes) -> None:
@@ -105,30 +96,3 @@ def _refuse_binary(data: bytes) -> None:
             "this is binary data, not text. Export the log as JSON; for OTLP, use its JSON "
             "encoding instead of protobuf."
         )
-
-
-def _repaired(data: bytes, warnings: list[str]) -> bytes:
-    offset = _first_invalid(data)
-    if offset is None:
-        return data
-    line = data.count(b"\n", 0, offset) + 1
-    if _UTF8_LETTER.search(data):
-        warnings.append(f"bytes that are not UTF-8 were read as U+FFFD, first on line {line}")
-        return data.decode(errors="replace").encode()
-    warnings.append(
-        f"line {line} is not UTF-8, so the file was read as Windows-1252. "
-        "If letters look wrong, save it as UTF-8"
-    )
-    return data.decode("cp1252", errors="replace").encode()
-
-
-def _first_invalid(data: bytes) -> int | None:
-    if data.isascii():
-        return None
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    for start in range(0, len(data), _CHUNK):
-        try:
-            decoder.decode(data[start : start + _CHUNK], final=start + _CHUNK >= len(data))
-        except UnicodeDecodeError as error:
-            return start + error.start
-    return None

@@ -18,6 +18,10 @@ from stepfinder.formats.values import (
 from stepfinder.trajectory import Annotation, Trajectory
 
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")
+_COUNTS_MESSAGES = (
+    "mistake_step counts messages, which in this log differ from the steps shown. To label by "
+    'the step shown, give "annotations": [{"step": N}] instead.'
+)
 
 
 def with_labels(
@@ -32,13 +36,20 @@ def with_labels(
     step_of = range(len(run)) if step_of is None else step_of
     root = None
     if _given(record, "mistake_step"):
-        item = _number(record["mistake_step"], len(step_of), "mistake_step")
+        advice = "" if list(step_of) == list(range(len(run))) else _COUNTS_MESSAGES
+        item = _number(record["mistake_step"], len(step_of), "mistake_step", advice)
         if marked is not None and item not in marked:
             raise LogError(
                 f"mistake_step is {item}, but is_mistake marks {_steps_in_words(marked)}. "
                 "Make them agree; steps count from 0."
             )
         root = step_of[item]
+        if root != item:
+            run = _warned(
+                run,
+                f"mistake_step counts the log's messages, so {item} is step {root} as shown. If "
+                f'you meant step {item} as shown, give "annotations": [{{"step": {item}}}] instead',
+            )
     known = {one.step for one in listed}
     for step in (step_of[item] for item in marked or ()):
         if step not in known:
@@ -51,14 +62,19 @@ def with_labels(
     stated = [one.step for one in listed if one.root]
     if root is not None and len(stated) == 1 and root not in stated:
         # Whoever corrects `mistake_step` in a converted log means it.
-        note = f"took mistake_step (step {root}) as the root cause, not step {stated[0]}, "
-        run = replace(run, warnings=(*run.warnings, note + "which `annotations` marks"))
+        run = _warned(
+            run, f"took mistake_step as the root cause, not `annotations` (step {stated[0]})"
+        )
         listed = [replace(one, root=False) for one in listed]
     elif root is None:
         root = min(stated or (one.step for one in listed))
     at_root = [one for one in listed if one.step == root]
     chosen = max(at_root, key=lambda one: one.root, default=Annotation(root, run.steps[root].agent))
     return run.annotated([_as_root(chosen, record), *(one for one in listed if one is not chosen)])
+
+
+def _warned(run: Trajectory, warning: str) -> Trajectory:
+    return replace(run, warnings=(*run.warnings, warning))
 
 
 def _as_root(one: Annotation, record: Json) -> Annotation:
@@ -100,7 +116,7 @@ def _given(record: Json, key: str) -> bool:
     return has_value(record, key) and as_text(record[key]).strip() != ""
 
 
-def _number(value: object, count: int, name: str) -> int:
+def _number(value: object, count: int, name: str, advice: str = "") -> int:
     text = as_text(value).strip()
     number = _WHOLE_NUMBER.fullmatch(text)
     if number is None:
@@ -110,8 +126,9 @@ def _number(value: object, count: int, name: str) -> int:
         )
     if not 0 <= int(number[1]) < count:
         raise LogError(
-            f"{name} is {number[1]}, out of range: the run has steps 0 to {count - 1}. "
-            "Correct the label; steps count from 0."
+            f"{name} is {number[1]}, out of range: the run has "
+            f"{'messages' if advice else 'steps'} 0 to {count - 1}. "
+            + (advice or "Correct the label; steps count from 0.")
         )
     return int(number[1])
 

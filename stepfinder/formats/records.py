@@ -23,7 +23,7 @@ _NOT_SPACE = re.compile(rb"\S")
 _GAP = re.compile(r"[\s,\x1e]*+")
 _OBJECT = re.compile(r'\{"')
 _OPENING_LINE = re.compile(rb'^(?:[\[{][ \t]*$|\[?\{")', re.MULTILINE)
-_PRINTED = re.compile(rb"\s*+\[*+(?:\{'|[A-Z]\w{0,40}+\(\w{1,40}+=|\(')")
+_PRINTED = re.compile(rb"[\s\[]*+(?:\{\s*+'|[A-Z]\w{0,40}+\(\s*+\w{1,40}+=|\(')")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +48,31 @@ def within(outer: str, inner: str, joint: str = ", ") -> str:
 
 
 def json_records(data: bytes, warnings: list[str]) -> Iterator[Record]:
-    if len(data) <= MAX_LENGTH and _PRINTED.match(data) and (printed := from_repr(data.decode())):
-        if isinstance(printed, list):
-            return (Record(item, f"[{index}]") for index, item in enumerate(printed))
-        return iter([Record(printed, "")])
+    return (_printed if is_printed(data) else _json)(data, warnings)
+
+
+def is_printed(data: bytes) -> bool:
+    return _PRINTED.match(data) is not None
+
+
+def _json(data: bytes, warnings: list[str]) -> Iterator[Record]:
     return _lines(data, warnings) if _is_json_lines(data) else _documents(data, warnings)
+
+
+def _printed(data: bytes, warnings: list[str]) -> Iterator[Record]:
+    """What Python prints for a list or a dict, unless that is only a title above JSON."""
+    printed = from_repr(data.decode()) if len(data) <= MAX_LENGTH else None
+    if isinstance(printed, list):
+        yield from (Record(item, f"[{index}]") for index, item in enumerate(printed))
+    elif printed:
+        yield Record(printed, "")
+    elif _OPENING_LINE.search(data, 1, 4096) and len(data) <= MAX_LENGTH:
+        yield from _json(data, warnings)
+    else:
+        is_long = len(data) > MAX_LENGTH
+        cause = f"over the limit of {MAX_LENGTH >> 20} MB" if is_long else "cut off or not all data"
+        problem = f"this is printed Python, and it is {cause}. Save it with json.dump instead."
+        yield Record(None, "", problem, ends_file=True)
 
 
 def _is_json_lines(data: bytes) -> bool:

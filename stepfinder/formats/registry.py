@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats.log_file import LogFile, Reader
+from stepfinder.formats.records import is_printed
 from stepfinder.formats.values import as_dict
 
 if TYPE_CHECKING:
@@ -102,9 +103,9 @@ def unknown_format(log: LogFile) -> LogError:
         if b"xl/workbook" in log.zipped:
             return LogError("this is an Excel workbook. Save the sheet as CSV.")
         return LogError("this is a zip archive. Unpack it and pass the folder.")
-    if log.starts_as_data():
-        if damage := log.first_damage():
-            return damage
+    if (log.starts_as_data() or is_printed(log.data)) and (damage := log.first_damage()):
+        return damage
+    if log.starts_as_data() or is_printed(log.data):
         if not any(log.sample):
             return LogError("the file holds no messages or spans. Export the run again.")
         keys = ", ".join(map(str, list(as_dict(log.sample[0]))[:8]))[:200]

@@ -1,5 +1,6 @@
 """What a record says about its run as a whole: the task, the tools and the outcome."""
 
+import math
 from typing import Any
 
 from stepfinder.formats.declared_tools import declared_tools
@@ -10,9 +11,17 @@ from stepfinder.formats.values import (
     as_name,
     as_text,
     decoded,
+    fields,
     first,
     has_value,
 )
+
+_REQUEST_KEYS = ("request", "responses_create_params", "config", "tool_config", "response")
+OUTCOME_FLAGS = ("is_correct", "is_corrected", "succeeded", "resolved", "passed")
+_STATUSES = {
+    **dict.fromkeys(("success", "succeeded", "passed", "pass"), True),
+    **dict.fromkeys(("failed", "failure", "fail", "error"), False),
+}
 
 
 def run_fields(record: Json) -> dict[str, Any]:
@@ -28,7 +37,9 @@ def run_fields(record: Json) -> dict[str, Any]:
         "seed_log": as_name(record.get("seed_log")) or None,
         "trace_id": as_name(record.get("trace_id")) or None,
     }
-    if tools := first(record, "tools", "functions"):
+    # A logged request has them inside.
+    holders = [record, *(fields(record[key]) for key in _REQUEST_KEYS if key in record)]
+    if tools := list(filter(None, (first(each, "tools", "functions") for each in holders))):
         known["tools"] = declared_tools(tools)
     if has_value(record, "question"):
         known["question"] = _question(record["question"])
@@ -54,7 +65,20 @@ def _roles(value: object) -> dict[str, str]:
 
 
 def _succeeded(record: Json) -> bool | None:
-    reward = record.get("reward")
-    if isinstance(reward, int | float) and has_value(record, "reward"):
+    """A score other than 0 or 1 has no known scale, and `completed` says nothing of the answer."""
+    if (reward := _number(record.get("reward"))) is not None:
         return reward > 1 - 1e-6
-    return as_flag(first(record, "is_correct", "is_corrected", "succeeded", "success"))
+    for key in (*OUTCOME_FLAGS, "success", "score"):
+        if (flag := as_flag(record.get(key))) is not None:
+            return flag
+    if record.get("state") == "max_steps_error":
+        return False
+    return _STATUSES.get(as_name(first(record, "outcome", "status")).lower())
+
+
+def _number(value: object) -> float | None:
+    try:
+        number = float(value) if isinstance(value, str | int | float) else math.nan
+    except (ValueError, OverflowError):
+        return None
+    return None if math.isnan(number) else number

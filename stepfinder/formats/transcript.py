@@ -1,6 +1,6 @@
 """The form that every dialect is brought to, and the way from there to steps."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -21,9 +21,11 @@ class Call:
     tool: str
     arguments: str = ""
     id: str = ""
+    spelling: str = ""
+    """The log's own text for the call, where it has one."""
 
     def __str__(self) -> str:
-        return f"{self.tool} {self.arguments}".strip()
+        return self.spelling or f"{self.tool} {self.arguments}".strip()
 
 
 @dataclass(slots=True)
@@ -51,13 +53,15 @@ class Message:
     """The dialect's own name for this sort of message, in snake case."""
     kind_is_stated: bool = False
     """The log gives the kind outright, as a table's `kind` column does."""
+    unknown_parts: tuple[str, ...] = ()
+    """The types of the parts that are in `text` as raw JSON."""
     span_id: str | None = None
     parent: int | None = None
     """The index of the step that delegated this work."""
     delegator: "Message | None" = None
     """In place of `parent`, where the steps are not yet numbered."""
     step: int | None = None
-    """The step that its text and calls became, once it is added."""
+    """Once it is added, the step of its text and calls, or else of its first result."""
 
     @property
     def content(self) -> str:
@@ -83,6 +87,7 @@ class Transcript:
         self.steps: list[Step] = []
         self.roles: dict[str, str] = {}
         self._open: dict[str | int, OpenCall] = {}
+        self._reused_ids: set[str] = set()
         self._calls = 0
         self._last_agent = "assistant"
 
@@ -91,6 +96,7 @@ class Transcript:
 
     def add(self, message: Message) -> None:
         """One step for the text and calls together, and one for each result."""
+        message.step = len(self.steps)
         if message.calls:
             self._say(message)
         for result in message.results:
@@ -99,15 +105,20 @@ class Transcript:
             self._say(message)
 
     def add_result(self, result: Result, message: Message, caller: OpenCall | None = None) -> None:
-        caller = caller or self.claim(result.call_id, result.tool)
         named = message.name if message.kind is not StepKind.USER else ""
+        caller = caller or self.claim(result.call_id, result.tool, agent=result.executor or named)
         agent = result.executor or (caller.agent if caller else named or self._last_agent)
-        step = Step(agent, result.text, StepKind.TOOL_RESULT, result.error)
-        self._append(replace(step, answers=caller.link if caller else None), message)
+        link = caller.link if caller else None
+        self._append(message, agent, result.text, StepKind.TOOL_RESULT, result.error, answers=link)
 
     def await_result(self, caller: OpenCall) -> None:
         self._calls += 1
-        self._open[caller.call.id or self._calls] = caller
+        key = caller.call.id or self._calls
+        if key in self._open:
+            # Some models number their calls from 0 in every turn, or give them all one id.
+            self._reused_ids.add(caller.call.id)
+            key = self._calls
+        self._open[key] = caller
 
     def is_open(self, call_id: str) -> bool:
         return call_id in self._open
@@ -116,16 +127,20 @@ class Transcript:
         self, call_id: str, tool: str = "", arguments: str = "", agent: str = ""
     ) -> OpenCall | None:
         """Take the unanswered call that fits best: by id, or else by tool and arguments."""
-        if call_id in self._open:
+        if call_id in self._open and call_id not in self._reused_ids:
             return self._open.pop(call_id)
         wanted = decoded(arguments)
-        best: tuple[tuple[bool, bool, int], str | int] | None = None
+        best: tuple[tuple[bool, bool, bool, int], str | int] | None = None
         for _, key in zip(range(_RECENT_CALLS), reversed(self._open), strict=False):
             other = self._open[key]
-            if (call_id and other.call.id) or (tool and other.call.tool != tool):
+            if call_id and other.call.id and other.call.id != call_id:
+                continue
+            if tool and other.call.tool != tool and not (call_id and other.call.id):
                 continue
             same = bool(arguments) and decoded(other.call.arguments) == wanted
-            fit = (same, other.agent == agent, other.link.step)
+            # Older logs put the tool's name where the id or the speaker would be.
+            is_named = other.call.tool in (tool, call_id, agent)
+            fit = (same, is_named, other.agent == agent, other.link.step)
             if best is None or fit >= best[0]:
                 best = (fit, key)
         return None if best is None else self._open.pop(best[1])
@@ -141,21 +156,21 @@ class Transcript:
             calls[call_id] = ToolCall(call_id, call.tool, parsed_arguments(call.arguments))
             self.await_result(OpenCall(call, agent, CallLink(len(self.steps), call_id)))
         message.step = len(self.steps)
-        step = Step(agent, message.content, kind, message.error, calls=tuple(calls.values()))
-        self._append(step, message)
+        self._append(message, agent, message.content, kind, message.error, calls=(*calls.values(),))
 
-    def _append(self, step: Step, message: Message) -> None:
+    def _append(
+        self,
+        message: Message,
+        agent: str,
+        text: str,
+        kind: StepKind,
+        error: bool | None,
+        **more: Any,
+    ) -> None:
         check_steps(len(self.steps) + 1)
-        self.steps.append(
-            replace(
-                step,
-                content=uncoloured(step.content),
-                time=message.time,
-                place=message.place or None,
-                parent=message.delegator.step if message.delegator else message.parent,
-                span_id=message.span_id,
-            )
-        )
+        parent = message.delegator.step if message.delegator else message.parent
+        more |= {"time": message.time, "place": message.place or None, "span_id": message.span_id}
+        self.steps.append(Step(agent, uncoloured(text), kind, error, parent=parent, **more))
 
     def finish(self, *, needs_agent: bool = True, **known: Any) -> Trajectory:
         """The run. `known` holds Trajectory fields; the question defaults to the user's words."""
@@ -172,7 +187,7 @@ class Transcript:
             )
         # An error says why no agent acted, and that is worth reporting.
         if not has_agent and not any(step.error for step in self.steps):
-            kinds = " and ".join(dict.fromkeys(step.kind for step in self.steps))
+            kinds = ", ".join(dict.fromkeys(step.kind for step in self.steps))
             raise LogError(
                 f"no agent speaks or acts in the run: it has only {kinds} steps.{skipped} "
                 "Export it with the agent's replies, after it has run."

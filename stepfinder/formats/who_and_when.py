@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from stepfinder.errors import LogError
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure
+from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
@@ -85,6 +86,8 @@ def from_record(value: object, place: str = "") -> Trajectory:
     known = run_fields(record)
     known.setdefault("question", next((s.content for s in steps if s.kind is StepKind.USER), ""))
     run = Trajectory("", tuple(steps), **known)
+    if "format_version" not in record and any("(->" in step.agent for step in steps):
+        run = with_parents(run)
     return with_labels(run, record, [item.get("is_mistake") for item in items])
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from stepfinder.errors import LogError
 from stepfinder.formats.consoles.sections import sections
+from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import attempt
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
@@ -268,4 +269,4 @@ class _Crew:
         transcript = Transcript()
         for message in self.messages:
             transcript.add(message)
-        return transcript.finish()
+        return with_parents(transcript.finish())

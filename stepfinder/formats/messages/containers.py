@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.atif import add_atif, is_atif
-from stepfinder.formats.messages.conversation import Conversation
+from stepfinder.formats.messages.conversation import BESIDE_MESSAGES, Conversation
 from stepfinder.formats.messages.dialects import parse_message
+from stepfinder.formats.messages.items import is_item
 from stepfinder.formats.values import Json, as_dict, as_list, decoded, dicts, dig, fields, first
 
 Item = tuple[object, str]
@@ -61,7 +62,12 @@ def _locate(value: object, path: str, wrappers: int) -> Iterator[tuple[Json, lis
         for child in _children(value, path):
             for inner, items, place in _locate(*child, wrappers - 1):
                 # The label and the outcome may stand outside the wrapper.
-                yield record | inner, items, place
+                yield _outside(record) | inner, items, place
+
+
+def _outside(record: Json) -> Json:
+    """Beside `data`, a status is the web service's own."""
+    return record | {"status": None} if "data" in record else record
 
 
 def _children(value: object, path: str) -> Iterator[Item]:
@@ -80,7 +86,7 @@ def _at(path: str, key: str) -> str:
 def find_items(value: object, path: str = "") -> list[Item]:
     """The messages of one conversation, if the value is a list of them or a known container."""
     if isinstance(value, list):
-        if any(parse_message(item) for item in value[:20]):
+        if any(map(is_item, value[:20])):
             # Streamed chunks are no steps, so only a list far past the limit is refused unread.
             check_steps(len(value) // 10)
             return [(item, f"{path}[{index}]") for index, item in enumerate(value)]
@@ -93,8 +99,7 @@ def find_items(value: object, path: str = "") -> list[Item]:
     if "agent_states" in record:
         return _team_thread(record, path)
     asked = _first_of(record, _LIST_KEYS, path)
-    is_transcript = bool(asked)
-    answered = _reply(record, path, is_transcript)
+    answered = _reply(record, path)
     asked = asked or _first_of(record, _REQUEST_KEYS, path) or _prompt(record, path, answered)
     if not asked and not answered:
         return _first_of(record, _STATE_KEYS, path)
@@ -120,13 +125,15 @@ def _prompt(record: Json, path: str, answered: list[Item]) -> list[Item]:
 def _instructions(record: Json, path: str) -> list[Item]:
     """Anthropic, Gemini and the Responses API keep the system prompt beside the messages."""
     for key in ("system", "instructions", "system_instruction"):
-        if (text := record.get(key)) and "mistake_step" not in record:
+        if text := record.get(key):
             content = first(as_dict(text), "parts") or text
-            return [({"role": "system", "content": content}, _at(path, key))]
+            return [
+                ({"role": "system", "content": content, "type": BESIDE_MESSAGES}, _at(path, key))
+            ]
     return []
 
 
-def _reply(record: Json, path: str, is_transcript: bool) -> list[Item]:
+def _reply(record: Json, path: str) -> list[Item]:
     if choices := dicts(record.get("choices")):
         reply = first(choices[0], "message", "delta") or {
             "role": "assistant",
@@ -144,8 +151,6 @@ def _reply(record: Json, path: str, is_transcript: bool) -> list[Item]:
             "content": generation.get("text"),
         }
         return [(reply, _at(path, "generations[0]"))]
-    if is_transcript and "mistake_step" in record:
-        return []
     for key in _RESPONSE_KEYS:
         inner = decoded(record.get(key))
         if items := find_items(inner, _at(path, key)):

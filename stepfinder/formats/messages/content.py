@@ -1,5 +1,6 @@
 """The parts of a message: text, media, tool calls and tool results, in any dialect's spelling."""
 
+from stepfinder.formats.account import holds_words
 from stepfinder.formats.transcript import Call, Message, Result
 from stepfinder.formats.values import (
     Json,
@@ -49,6 +50,8 @@ def add_content(message: Message, content: object) -> None:
             _add_call(message, sort, part)
         else:
             text = _text(sort, part)
+            if text is None and sort and isinstance(content, list):
+                message.unknown_parts += (sort,)
             texts.append(as_text(value) if text is None else text)
     message.text = "\n".join(filter(None, [message.text, *texts]))
 
@@ -124,10 +127,12 @@ def _add_call(message: Message, sort: str, part: Json) -> None:
 
 
 def read_result(part: Json) -> Result:
-    keys = _OUTCOME_KEYS
     call_id = first(part, "tool_call_id", "tool_use_id", "call_id", "source_call_id", "id")
+    outcome = next((part[key] for key in _OUTCOME_KEYS if part.get(key) not in (None, "")), None)
+    rest = {key: item for key, item in part.items() if isinstance(item, dict | list)}
     return Result(
-        text=text_of(next((part[key] for key in keys if part.get(key) not in (None, "")), None)),
+        # Under a key of its own, the outcome is kept as JSON rather than lost.
+        text=as_text(rest) if outcome is None and holds_words(rest) else text_of(outcome),
         call_id=as_name(call_id),
         tool=as_name(first(part, "name", "tool_name")),
         error=failed(part),

@@ -7,22 +7,24 @@ from itertools import pairwise
 
 from stepfinder.errors import LogError
 from stepfinder.formats.account import Account
+from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.labels import is_labelled, with_labels
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.messages.dialects import parse_message
+from stepfinder.formats.messages import adk
+from stepfinder.formats.messages.items import read_item
+from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Result, Transcript
-from stepfinder.formats.values import Json, as_name, dig, exit_failed, fields
+from stepfinder.formats.values import Json, as_dict, exit_failed, first
 from stepfinder.trajectory import StepKind, Trajectory
 
 _PERSON = re.compile(
     r"_?(?:user|human|admin|customer)(?:[ _-]?(?:proxy|agent)){0,2}", re.IGNORECASE
 )
-# Items that repeat another item or say nothing, which are no steps unless labels count them.
-_ECHOES = {"model_client_streaming_chunk_event", "user_input_requested_event"}
-# Codex logs what its screen shows beside the Responses items that say the same.
-_SCREEN_EVENTS = ("user_message", "agent_message", "agent_reasoning", "token_count")
+_ECHOES = {"model_client_streaming_chunk_event", "user_input_requested_event", adk.CHUNK}
+BESIDE_MESSAGES = "beside_messages"
+"""The type of a system prompt that stands outside the list, where labels do not count it."""
 
 
 @dataclass(slots=True)
@@ -31,34 +33,52 @@ class Conversation:
 
     messages: list[Message] = field(default_factory=list)
     record: Json = field(default_factory=dict)
-    marks: list[object] = field(default_factory=list)
-    """Each message's `is_mistake`."""
+    counted: list[tuple[Message, object]] = field(default_factory=list)
+    """The items that `mistake_step` counts, each as its main message and its `is_mistake`."""
     notes: list[tuple[str, str]] = field(default_factory=list)
     """What was skipped or repaired, and where."""
     account: Account = field(default_factory=Account)
 
     def add(self, value: object, place: str) -> Message | None:
-        message = parse_message(value, place)
-        record = fields(value)
-        if record.get("type") == "event_msg" and dig(record, "payload", "type") in _SCREEN_EVENTS:
+        """Add an item of any dialect. It may hold several messages, and the last is returned."""
+        messages = read_item(value, place, self.account)
+        if messages is None:
             return None
-        if message is None:
-            sort = as_name(record.get("type"))[:40]
-            what = f"an item that is not a message{f': {sort}' * bool(sort)}"
-            self.account.unread(what, place, value)
-        else:
-            self.append(message, record.get("is_mistake"))
-        return message
+        self.messages += messages[:-1]
+        mark = first(as_dict(value), "is_mistake", "isMistake")
+        self.append(messages[-1] if messages else Message(type=adk.CHUNK), mark)
+        return messages[-1] if messages else None
 
     def add_all(self, values: Sequence[object], place: str) -> None:
         for index, value in enumerate(values):
             self.add(value, f"{place}[{index}]")
 
     def append(self, message: Message, mark: object = None) -> None:
-        if message.type not in _ECHOES or "mistake_step" in self.record:
-            check_steps(len(self.messages) + 1)
+        # Streamed chunks are no steps, so only a list far past the limit is refused here.
+        check_steps(len(self.messages) // 10)
+        if not (message.type in _ECHOES and message.is_empty):
             self.messages.append(message)
-            self.marks.append(mark)
+        if message.type != BESIDE_MESSAGES:
+            self.counted.append((message, mark))
+
+    def finish(self, transcript: Transcript) -> Trajectory:
+        """The run with its labels, once the messages are in the transcript."""
+        marks = [mark for _, mark in self.counted]
+        skipped = self.account.first_unread
+        if skipped is not None and is_labelled(self.record, marks):
+            raise LogError(
+                f"{skipped} cannot be read as a message, and skipping it would move the "
+                "label to another step. Correct it."
+            )
+        for note in self.notes:
+            transcript.warn(*note)
+        run = with_parents(transcript.finish(**run_fields(self.record)))
+        # A chunk stands for the message that it grew into.
+        step_of, step = [], len(run) - 1
+        for message, _ in reversed(self.counted):
+            step = step if message.step is None else message.step
+            step_of.append(step)
+        return with_labels(run, self.record, marks, step_of[::-1])
 
     def skip(self, problem: str, place: str) -> None:
         self.account.unread(problem.removeprefix("skipped "), place, None)
@@ -69,36 +89,24 @@ class Conversation:
 
 
 def to_trajectory(conversation: Conversation) -> Trajectory:
-    record, messages = conversation.record, conversation.messages
-    skipped = conversation.account.first_unread
-    if skipped is not None and is_labelled(record, conversation.marks):
-        raise LogError(
-            f"{skipped} cannot be read as a message, and skipping it would move the "
-            "label to another step. Correct it."
-        )
-    if {"chat_history", "summary"} <= record.keys():
+    transcript = Transcript(conversation.account)
+    adk.join_unfinished_streams(conversation.messages)
+    messages = [message for message in conversation.messages if message.type not in _ECHOES]
+    transcript.account.known("streamed chunks", len(conversation.messages) - len(messages))
+    if {"chat_history", "summary"} <= conversation.record.keys():
         _name_ag2_sides(messages)
     _settle_speakers(messages)
-    transcript = Transcript(conversation.account)
-    for note in conversation.notes:
-        transcript.warn(*note)
-    step_of = _add_messages(transcript, messages)
-    run = transcript.finish(**run_fields(record))
-    return with_labels(run, record, conversation.marks, step_of)
-
-
-def _add_messages(transcript: Transcript, messages: list[Message]) -> list[int]:
-    """Each message's own step: what it says if it says anything, and else its first result."""
-    steps, step_of = transcript.steps, []
     for previous, message in pairwise([Message(), *messages]):
-        start = len(steps)
-        if _sums_up(message, previous) or (message.type == "reasoning" and message.is_empty):
-            transcript.account.known("repeated or empty messages")
-            step_of.append(max(start - 1, 0))
-            continue
-        transcript.add(message)
-        step_of.append(start if message.step is None else message.step)
-    return step_of
+        if message.type == INSTRUCTIONS:
+            transcript.roles.setdefault("assistant", message.text)
+        elif _sums_up(message, previous):
+            transcript.account.known("summaries that repeat a tool's result")
+            message.step = previous.step
+        elif message.type == "reasoning" and message.is_empty:
+            transcript.account.known("empty reasoning items")
+        else:
+            transcript.add(message)
+    return conversation.finish(transcript)
 
 
 def _name_ag2_sides(messages: list[Message]) -> None:

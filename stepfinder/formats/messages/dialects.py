@@ -41,13 +41,18 @@ _CONTENT_KEYS = ("content", "parts", "contents", "text", "message", "value", "ou
 _TIME_KEYS = ("timestamp", "time", "created_at", "create_time")
 _CALL_KEYS = ("tool_calls", "function_call", "tool_responses")
 _WRAPPERS = ("raw_item", "message", "payload", "config", "data")
+READ_KEYS = frozenset((
+    *_SPEAKER_KEYS, *_CONTENT_KEYS, *_TIME_KEYS, *_CALL_KEYS, "role", "type", "kind", "id",
+    "tool_call_id", "invalid_tool_calls", "additional_kwargs", "observation", "action", "result",
+    "is_mistake",
+))  # fmt: skip
 
 
 def parse_message(value: object, place: str = "") -> Message | None:
     """The message, or None if the value is not one."""
     if isinstance(value, list) and len(value) == 2 and as_name(value[0]).lower() in ROLES:
         value = {"role": value[0], "content": value[1]}
-    record = _unwrapped(fields(value))
+    record = unwrapped(fields(value))
     sort = snake(as_name(record.get("type")))
     message = Message(
         time=as_time(first(record, *_TIME_KEYS)),
@@ -72,13 +77,13 @@ def parse_message(value: object, place: str = "") -> Message | None:
     return message
 
 
-def _unwrapped(record: Json) -> Json:
+def unwrapped(record: Json) -> Json:
     """Take a message out of its envelope, keeping the envelope's speaker and time."""
     if isinstance(record.get("kwargs"), dict):
         class_name = as_name(next(reversed(as_list(record.get("id"))), ""))
         return {"type": class_name} | fields(record["kwargs"])
     if "parts" in as_dict(record.get("content")) and not _is_tool_role(record):
-        return record | fields(record["content"])
+        return record | {"content": None} | fields(record["content"])
     if "role" in record and "content" in record:
         return record
     for key in _WRAPPERS:
@@ -90,9 +95,7 @@ def _unwrapped(record: Json) -> Json:
             if key == "raw_item":
                 kept["agent"] = first(record, "agent", "source_agent")
             return kept | {
-                k: item
-                for k, item in _unwrapped(inner).items()
-                if item is not None or k not in kept
+                k: item for k, item in unwrapped(inner).items() if item is not None or k not in kept
             }
     return record
 
@@ -131,10 +134,6 @@ def _set_speaker(message: Message, record: Json) -> bool:
     role = as_name(record.get("role")) or as_name(as_dict(record.get("author")).get("role"))
     kind = _kind_of(role) or _kind_of(message.type)
     name = _speaker(record, ("name", *_SPEAKER_KEYS) if role or kind else _SPEAKER_KEYS)
-    if kind is None and "parts" in record:
-        kind = {"request": StepKind.USER, "response": StepKind.AGENT}.get(
-            as_name(record.get("kind"))
-        )
     if kind is None and name == as_name(record.get("from")) and (kind := _kind_of(name)):
         name = ""
     keys = record.keys()

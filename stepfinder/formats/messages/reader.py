@@ -12,6 +12,7 @@ from stepfinder.formats.messages.claude_code import Session, is_claude_code
 from stepfinder.formats.messages.containers import find_conversations, holds_messages
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import parse_message
+from stepfinder.formats.messages.items import is_item
 from stepfinder.formats.records import Record, within
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict, as_name, fields, first
@@ -47,7 +48,7 @@ def _is_event(value: object) -> bool:
     # A run's own record may have a `name` or an `agent`, and an `output`.
     record = fields(value)
     is_run = record.keys().isdisjoint(("role", "content", "type")) and holds_messages(value)
-    return not is_run and parse_message(value) is not None
+    return not is_run and is_item(value)
 
 
 def _graph_update(value: object) -> tuple[str, list[Any]] | None:
@@ -144,8 +145,8 @@ def _as_one(parts: Iterable[Conversation]) -> Conversation:
     """The key turned out to name messages, not runs."""
     whole = Conversation()
     for part in parts:
-        for message, mark in zip(part.messages, part.marks, strict=True):
-            whole.append(message, mark)
+        whole.messages += part.messages
+        whole.counted += part.counted
         whole.notes += part.notes
         whole.account.include(part.account)
     return whole
@@ -207,6 +208,9 @@ def _plain(value: Any, depth: int) -> Any:
         value = {"type": getattr(value, "type", None), "agent": agent, "raw_item": value.raw_item}
     elif hasattr(value, "model_dump"):
         value = value.model_dump()
+    elif hasattr(value, "to_messages") and hasattr(value, "dict"):
+        # A smolagents step.
+        value = value.dict()
     elif dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif hasattr(value, "content") and hasattr(value, "__dict__"):

@@ -108,6 +108,7 @@ def _timelines(log: LogFile, header: Header) -> Iterator[Trajectory | LogError]:
     runs: dict[str, list[Row]] = defaultdict(list)
     lost: dict[str, list[tuple[str, str]]] = defaultdict(list)
     run, joined = "", False
+    filled: set[int] = set()
     for line, cells in read_rows(log.data, header):
         if _overflows(cells, header) and header.columns["content"] == len(keys) - 1:
             log.warnings += [] if joined else [_JOINED.format(line=line)]
@@ -116,6 +117,7 @@ def _timelines(log: LogFile, header: Header) -> Iterator[Trajectory | LogError]:
         if problem := _misfit(cells, header):
             lost[run].append((problem, f"line {line}"))
             continue
+        filled.update(index for index, cell in enumerate(cells[: len(keys)]) if cell.strip())
         row = Row(f"line {line}", {k: cells[i] for k, i in positions.items() if i < len(cells)})
         # A spreadsheet's merged cell is written in its first row only.
         run = row["run"] or run
@@ -127,10 +129,21 @@ def _timelines(log: LogFile, header: Header) -> Iterator[Trajectory | LogError]:
         # The guessed column names rows, as LangSmith's `run_id` does.
         lost = defaultdict(list, {"": [note for notes in lost.values() for note in notes]})
         runs = {"": [rows[0] for rows in runs.values()]}
+    if unknown := _unknown_headers(header, filled - set(positions.values())):
+        log.warnings.append(
+            f"did not read the column{'s' * (len(unknown) > 1)} {', '.join(unknown[:12])}. "
+            "If one holds the steps' text or speaker, name it with --column NAME=HEADER"
+        )
     headers = {name: keys[position] for name, position in header.columns.items()}
     for name, rows in runs.items():
         notes = lost.pop(name, []) + lost.pop("", [])
         yield attempt(f"run {name}" if len(runs) > 1 else "", read_timeline, rows, notes, headers)
+
+
+def _unknown_headers(header: Header, unused: set[int]) -> list[str]:
+    """A first column with no header is the index that pandas writes."""
+    names = {index: header.cells[index].strip()[:40] for index in sorted(unused)}
+    return [name or f"number {index + 1}" for index, name in names.items() if name or index]
 
 
 def _overflows(cells: list[str], header: Header) -> bool:

@@ -3,22 +3,31 @@
 from dataclasses import dataclass, replace
 
 from stepfinder.errors import LogError
-from stepfinder.formats.labels import is_labelled
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.containers import find_items
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import ROLES, parse_message
 from stepfinder.formats.model_calls import CallHistory
 from stepfinder.formats.python_repr import from_repr
-from stepfinder.formats.run_fields import run_fields
+from stepfinder.formats.run_fields import OUTCOME_FLAGS
 from stepfinder.formats.tables.times import read_times
+from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
-from stepfinder.formats.values import Json, as_dict, as_flag, decoded, dicts, exit_failed, snake
-from stepfinder.trajectory import StepKind, Trajectory
+from stepfinder.formats.values import (
+    Json,
+    as_dict,
+    as_flag,
+    as_text,
+    decoded,
+    dicts,
+    exit_failed,
+    snake,
+)
+from stepfinder.trajectory import Step, StepKind, Trajectory
 
 RUN_KEYS = (
     "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "labelled_by",
-    "question_id", "ground_truth", "is_correct",
+    "question_id", "ground_truth", "trace_id", "reward", *OUTCOME_FLAGS,
 )  # fmt: skip
 ROW_KEYS = ("is_mistake", "tool_calls", "tool_call_id")
 
@@ -62,14 +71,19 @@ def read_timeline(
     pairs = [
         (row, replace(_message(row, headers), time=t)) for row, t in zip(rows, times, strict=True)
     ]
-    labelled = is_labelled(record, [row["is_mistake"] for row in rows])
-    for row, message in _in_order(pairs, labelled, conversation):
+    ordered, column = _in_order(pairs)
+    if column:
+        conversation.notes.append((f"the rows were put in order of {column}", ""))
+    for row, message in ordered:
         if not (row["agent"] or row["kind"]):
             conversation.notes.append(("a row names no agent", row.place))
         conversation.append(message, row["is_mistake"])
-    if labelled or not any(row["input"].startswith(("[", "{")) for row in rows):
-        return to_trajectory(conversation)
-    return _from_model_calls(conversation, {row.place: row["input"] for row in rows})
+    if column == "time":
+        # Without step numbers, `mistake_step` counts the rows as they stand.
+        conversation.counted = [(message, row["is_mistake"]) for row, message in pairs]
+    if any(row["input"].startswith(("[", "{")) for row in rows):
+        return _from_model_calls(conversation, {row.place: row["input"] for row in rows})
+    return to_trajectory(conversation)
 
 
 def _run_record(rows: list[Row]) -> Json:
@@ -81,7 +95,8 @@ def _run_record(rows: list[Row]) -> Json:
                 f"the rows of one run give mistake_step as both {values[0]} and {values[1]}. "
                 "Give one, or name the column that tells runs apart with --column run=HEADER."
             )
-        if values:
+        # A reward or a verdict that differs from row to row is the step's, not the run's.
+        if values and not (values[1:] and key in ("reward", "trace_id", *OUTCOME_FLAGS)):
             record[key] = values[0]
     return record
 
@@ -111,16 +126,25 @@ def _message(row: Row, headers: dict[str, str]) -> Message:
         is_tool = name.lower() in _KINDS or (row["tool_call_id"] and headers["agent"] == "name")
         executor = "" if is_tool else name
         error = exit_failed(text) if error is None else error
-        message.results = [Result(text, row["tool_call_id"], error=error, executor=executor)]
+        message.results = [Result(text, row["tool_call_id"], row["tool"], error, executor)]
         message.name = executor
     elif "tool_calls" in data and (reply := parse_message({"role": "assistant"} | data)):
         message.text, message.calls = reply.text, reply.calls
     elif kind is StepKind.TOOL_CALL:
-        tool = "" if text.startswith(row["tool"]) else row["tool"]
-        message.calls = [Call(tool, text)]
+        message.calls = [_call(row, text)]
     else:
         message.text = text
     return message
+
+
+def _call(row: Row, text: str) -> Call:
+    """Without a `tool` column, or where the text repeats it, the text spells out the call."""
+    if not text.startswith(row["tool"]):
+        return Call(row["tool"], text, row["tool_call_id"])
+    step = Step("", text.strip(), StepKind.TOOL_CALL)
+    spelled = with_text_calls(Trajectory("", (step,))).steps[0].calls
+    tool, arguments = (spelled[0].name, as_text(spelled[0].arguments)) if spelled else ("", text)
+    return Call(row["tool"] or tool, arguments, row["tool_call_id"], spelling=text.strip())
 
 
 def _error(cell: str, *, is_status: bool) -> bool | None:
@@ -131,38 +155,33 @@ def _error(cell: str, *, is_status: bool) -> bool | None:
     return True if flag is None else flag
 
 
-def _in_order(
-    pairs: list[tuple[Row, Message]], labelled: bool, conversation: Conversation
-) -> list[tuple[Row, Message]]:
+def _in_order(pairs: list[tuple[Row, Message]]) -> tuple[list[tuple[Row, Message]], str]:
     """Undo a spreadsheet's sorting, by step numbers that are all there, or else by times."""
     numbers = [row["step"].removesuffix(".0") for row, _ in pairs]
     times = [message.time.timestamp() for _, message in pairs if message.time]
     keys: list[float]
     if all(n.isdecimal() and len(n) < 16 for n in numbers) and len(set(numbers)) == len(pairs):
         keys, column = [int(number) for number in numbers], "step"
-    elif len(times) == len(pairs) and not labelled:
+    elif len(times) == len(pairs):
         keys, column = times, "time"
     else:
-        return pairs
+        return pairs, ""
     if keys == sorted(keys):
-        return pairs
-    conversation.notes.append((f"the rows were put in order of {column}", ""))
+        return pairs, ""
     positions = list(range(len(pairs)))
     if keys == sorted(keys, reverse=True):
         # Newest first, so rows with the same time are reversed too.
         positions.reverse()
-    return [pairs[position] for position in sorted(positions, key=keys.__getitem__)]
+    return [pairs[position] for position in sorted(positions, key=keys.__getitem__)], column
 
 
 def _from_model_calls(conversation: Conversation, inputs: dict[str, str]) -> Trajectory:
     """Each row is a model call, and the tools' results are only in the next call's input."""
     transcript = Transcript(conversation.account)
     history = CallHistory(transcript)
-    for note in conversation.notes:
-        transcript.warn(*note)
     for reply in conversation.messages:
         items = find_items(decoded(inputs[reply.place]))
         asked = [parse_message(item, reply.place) for item, _ in items]
         history.add_input([message for message in asked if message], reply.name)
         history.add_output(reply)
-    return transcript.finish(**run_fields(conversation.record))
+    return conversation.finish(transcript)
