@@ -6,7 +6,7 @@ from dataclasses import replace
 from stepfinder.formats.values import as_dict, as_name
 from stepfinder.trajectory import StepKind, ToolCall, Trajectory, agent_key
 
-_HANDOFF = re.compile(r"(?:transfer|handoff|delegate)_to_(.+)", re.IGNORECASE)
+_HANDOFF = re.compile(r"(?:transfer|handoff|delegate)\w{0,80}?_to_(.+)", re.IGNORECASE)
 _ADDRESSED = re.compile(r"\(-> *+([^()]++)\)")
 _TARGET_KEYS = ("agent_name", "agent", "coworker", "co_worker", "co-worker")
 

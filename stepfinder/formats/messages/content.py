@@ -37,6 +37,8 @@ _OUTCOME_KEYS = (
     "content", "output", "response", "result", "text", "message", "error",
     "server_tool_call_response",
 )  # fmt: skip
+# All that the OpenAI Agents SDK records of a tool's exception.
+_SDK_ERROR = "An error occurred while running the tool."
 _FAILED = ("error", "failed", "failure")
 
 
@@ -135,7 +137,7 @@ def read_result(part: Json) -> Result:
         text=as_text(rest) if outcome is None and holds_words(rest) else text_of(outcome),
         call_id=as_name(call_id),
         tool=as_name(first(part, "name", "tool_name")),
-        error=failed(part),
+        error=(isinstance(outcome, str) and outcome.startswith(_SDK_ERROR)) or failed(part),
     )
 
 

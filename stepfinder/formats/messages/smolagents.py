@@ -2,7 +2,7 @@
 
 from stepfinder.formats.messages.content import read_call, text_of
 from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
-from stepfinder.formats.transcript import Message, Result
+from stepfinder.formats.transcript import Call, Message, Result
 from stepfinder.formats.values import Json, as_dict, as_text, as_time, dicts, dig, first
 from stepfinder.trajectory import StepKind
 
@@ -29,24 +29,31 @@ def read(record: Json) -> list[Message]:
     ]
     # A step that failed has its calls only in the model's own message.
     listed = dicts(record["tool_calls"]) or dicts(dig(record, "model_output_message", "tool_calls"))
-    calls = [read_call(call) for call in listed]
-    message = Message(text=text_of(record["model_output"]), calls=calls, time=time)
+    said = text_of(record["model_output"])
+    message = Message(text=said, calls=[_call(call, said) for call in listed], time=time)
     error = as_text(first(as_dict(record.get("error")), "message") or record.get("error"))
-    if outcome := "\n".join(filter(None, [as_text(record["observations"]), error])):
-        message.results = _results(message, outcome, failed=bool(error))
-    answer = as_text(record.get("action_output"))
-    if message.calls or not answer:
-        return [*told, *([] if message.is_empty else [message])]
-    # At the step limit, the model is asked once more for an answer.
-    return [*told, *([] if message.is_empty else [message]), Message(text=answer, time=time)]
+    outcome = "\n".join(filter(None, [as_text(record["observations"]), error]))
+    if message.calls:
+        message.results = _results(message.calls, outcome, failed=bool(error)) if outcome else []
+        return [*told, message]
+    # The reply could not be parsed, or the step limit came and an answer was asked for.
+    stop = Message(StepKind.SYSTEM, text=outcome, error=bool(error) or None, time=time)
+    answer = Message(text=as_text(record.get("action_output")), time=time)
+    return [each for each in (*told, message, stop, answer) if not each.is_empty]
 
 
-def _results(message: Message, outcome: str, *, failed: bool) -> list[Result]:
+def _call(value: Json, said: str) -> Call:
+    """A `CodeAgent` has one tool, whose argument is the code in its reply."""
+    call = read_call(value)
+    if call.tool == "python_interpreter" and call.arguments in said:
+        call.arguments, call.spelling = as_text({"code": call.arguments}), call.tool
+    return call
+
+
+def _results(calls: list[Call], outcome: str, *, failed: bool) -> list[Result]:
     """Parallel calls share one observation, a line to each if none has a line break of its own."""
-    ids = sorted(call.id for call in message.calls)
     lines = outcome.split("\n")
-    if not failed and len(ids) == len(lines):
-        return [Result(line, call_id) for line, call_id in zip(lines, ids, strict=True)]
-    named = [call.id for call in message.calls if f"'{call.tool}'" in outcome] if failed else []
-    # An id that no call has keeps the result from being linked to an earlier step's.
-    return [Result(outcome, next(iter(named + ids), "none"), error=failed or None)]
+    if not failed and len(calls) == len(lines):
+        return [Result(line, call.id) for line, call in zip(lines, calls, strict=True)]
+    named = [call for call in calls if failed and f"'{call.tool}'" in outcome]
+    return [Result(outcome, [*named, *calls][0].id, error=failed or None)]

@@ -129,15 +129,12 @@ def _timelines(log: LogFile, header: Header) -> Iterator[Trajectory | LogError]:
         # The guessed column names rows, as LangSmith's `run_id` does.
         lost = defaultdict(list, {"": [note for notes in lost.values() for note in notes]})
         runs = {"": [rows[0] for rows in runs.values()]}
-    if unknown := _unknown_headers(header, filled - set(positions.values())):
-        log.warnings.append(
-            f"did not read the column{'s' * (len(unknown) > 1)} {', '.join(unknown[:12])}. "
-            "If one holds the steps' text or speaker, name it with --column NAME=HEADER"
-        )
+    unknown = _unknown_headers(header, filled - set(positions.values()))
     headers = {name: keys[position] for name, position in header.columns.items()}
     for name, rows in runs.items():
         notes = lost.pop(name, []) + lost.pop("", [])
-        yield attempt(f"run {name}" if len(runs) > 1 else "", read_timeline, rows, notes, headers)
+        place = f"run {name}" if len(runs) > 1 else ""
+        yield attempt(place, read_timeline, rows, notes, headers, unknown)
 
 
 def _unknown_headers(header: Header, unused: set[int]) -> list[str]:

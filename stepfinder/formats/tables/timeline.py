@@ -57,14 +57,17 @@ class Row:
 
 
 def read_timeline(
-    rows: list[Row], notes: list[tuple[str, str]], headers: dict[str, str]
+    rows: list[Row], notes: list[tuple[str, str]], headers: dict[str, str], unknown: list[str]
 ) -> Trajectory:
-    """`notes` are the rows that were lost, and `headers` the header of each column."""
+    """`notes` are the rows that were lost, `headers` each column's, `unknown` the others."""
     check_steps(len(rows))
     record = _run_record(rows)
     conversation = Conversation(record=record)
     for note in notes:
         conversation.skip(*note)
+    if unknown:
+        names = f"column{'s' * (len(unknown) > 1)} {', '.join(unknown[:12])}"
+        conversation.account.unread_part(f"the {names}", "--column NAME=HEADER reads one", None)
     times, problem = read_times([row["time"] for row in rows])
     if problem:
         conversation.notes.append((problem, ""))
