@@ -62,7 +62,10 @@ class Account:
     def check(self, steps: int, *, has_agent: bool) -> None:
         """Refuse a run that a real share is missing from."""
         lost = self._with_words.total()
-        if not lost or (has_agent and (lost == 1 or lost <= _MOST_UNREAD * (lost + steps))):
+        # A damaged line is a known loss. A record that is not understood is a sign of more.
+        strange = lost - self._with_words[_DAMAGED]
+        is_share = lost > steps or (strange > 1 and strange > _MOST_UNREAD * (lost + steps))
+        if not lost or (has_agent and not is_share):
             return
         sorts = "; ".join(
             what + _listed(self._notes[f"skipped {what}"])

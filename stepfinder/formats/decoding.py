@@ -60,13 +60,8 @@ def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
     if encoding == "utf-8":
         _refuse_binary(data)
     if encoding != "utf-8" or not data.isascii():
-        saved, data = data, data.decode(encoding, "stepfinder.windows-1252").encode()
+        data = _decoded(data, encoding, warnings).encode()
         _refuse_binary(data)
-        if encoding.startswith("utf-8") and not saved.endswith(data):
-            warnings.append(
-                "bytes that are not UTF-8 were read as Windows-1252. "
-                "If letters look wrong, save the file as UTF-8"
-            )
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in data:
@@ -75,6 +70,18 @@ def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
         data = _SHOWN_COLOURS.sub(b"", data)
     # Joining files leaves byte order marks at line starts, and DOS tools end a file with Ctrl-Z.
     return data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removesuffix(b"\x1a")
+
+
+def _decoded(data: bytes, encoding: str, warnings: list[str]) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        warnings.append(
+            f"bytes that are not {error.encoding.upper()} were read as Windows-1252, first on "
+            f"line {line}. If letters look wrong, save the file as UTF-8"
+        )
+        return data.decode(encoding, "stepfinder.windows-1252")
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:

@@ -65,7 +65,7 @@ def with_labels(
         run = _warned(
             run, f"took mistake_step as the root cause, not `annotations` (step {stated[0]})"
         )
-        listed = [replace(one, root=False) for one in listed]
+        listed = [one for one in listed if not one.root]
     elif root is None:
         root = min(stated or (one.step for one in listed))
     at_root = [one for one in listed if one.step == root]

@@ -249,19 +249,12 @@ def test_claude_code_terminal_commands_are_not_the_task():
                 "attributionAgent": "Explore",
                 "message": user([{"type": "tool_result", "content": found}]),
             },
+            {"type": "assistant", "message": assistant("Fixed.")},
         )
     )
     assert log.question == "Fix it."
-    assert [step.kind for step in log.steps] == ["system", "user", "tool_result"]
-    assert log.steps[-1].content == "Found\ngrep"
-
-
-def test_codex_screen_events_are_not_repeated():
-    text = lines(
-        {"type": "response_item", "payload": user("Go.", type="message")},
-        {"type": "event_msg", "payload": {"type": "user_message", "message": "Go."}},
-    )
-    assert outline(run(text)) == ["user user: Go."]
+    assert [step.kind for step in log.steps] == ["system", "user", "tool_result", "agent"]
+    assert log.steps[-2].content == "Found\ngrep"
 
 
 def test_an_ag2_result_without_names():

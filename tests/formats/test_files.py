@@ -11,11 +11,21 @@ import pytest
 
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats import format_names, limits, read, read_each, records, registry
-from tests.formats.helpers import FIXTURES, each, labelled, lines, refusal, run, runs, user
+from tests.formats.helpers import (
+    FIXTURES,
+    assistant,
+    each,
+    labelled,
+    lines,
+    refusal,
+    run,
+    runs,
+    user,
+)
 
 SAMPLES = {
     "json": json.dumps(labelled(), indent=1, ensure_ascii=False),
-    "json lines": lines(user("a"), user("b")),
+    "json lines": lines(user("a"), assistant("b")),
     "csv": 'agent,content\nA,"café\nnoir"\n',
     "console": (FIXTURES / "ag2-group-console.txt").read_text(),
 }
@@ -42,13 +52,15 @@ def test_a_file_as_people_save_it(sample, saved):
 
 
 def test_colours_inside_json_strings_are_removed():
-    assert run([user("\x1b[31mred\x1b[0m", name="\x1b[1muser\x1b[0m")]) == run([user("red")])
+    assert run([assistant("\x1b[31mred\x1b[0m", name="\x1b[1mA\x1b[0m")]) == run(
+        [assistant("red", name="A")]
+    )
 
 
 def test_a_guessed_or_repaired_encoding_is_reported():
     assert "Windows-1252" in run("agent,text\nA,é\n".encode("cp1252")).warnings[0]
     damaged = run("agent,text\nA,é\nB,".encode() + b"\xff\n")
-    assert [step.content for step in damaged.steps] == ["é", "\ufffd"]
+    assert [step.content for step in damaged.steps] == ["é", "ÿ"]
     assert "line 3" in damaged.warnings[0]
 
 
@@ -62,7 +74,10 @@ def test_a_guessed_or_repaired_encoding_is_reported():
             "Dear diary: nothing happened today.",
             "not recognised",
         ),
-        (b"PK\x03\x04\0\0", "Excel workbook"),
+        (b"PK\x03\x04\0\0xl/workbook.xml", "Excel workbook"),
+        (b"PK\x03\x04\0\0", "this is a zip archive."),
+        ("[{'role': 'user', 'content': 'cut", "printed Python, and it is cut off"),
+        (str([user("x" * 2**22)]), "printed Python, and it is over the limit of 4 MB"),
         (b"\n\x05\0\0\x12", "binary data"),
         (gzip.compress(b"[]" * 99)[:-9], "gzip data is damaged"),
         ('{"messages": [\n{"role": "user" "content": "x"}]}', "line 2: the JSON text is damaged"),
@@ -194,7 +209,7 @@ def test_the_size_limit_holds_after_unpacking(tmp_path, monkeypatch):
     "make",
     [
         lambda n: labelled(history=[user("x")] * n),
-        lambda n: [user("x")] * n,
+        lambda n: [assistant("x")] * n,
         lambda n: "agent,content\n" + "A,x\n" * n,
         lambda n: "---------- A ----------\nx\n" * n,
     ],
@@ -206,12 +221,12 @@ def test_the_step_limit(make, monkeypatch):
 
 
 def test_ten_thousand_steps_are_within_the_limit():
-    assert len(run([user("x")] * 10_000)) == 10_000
+    assert len(run([assistant("x")] * 10_000)) == 10_000
 
 
 def test_the_depth_limit():
     def nested(depth):
-        return f'{{"messages": [{json.dumps(user("x"))}], "x": {"[" * depth}{"]" * depth}}}'
+        return f'{{"messages": [{json.dumps(assistant("x"))}], "x": {"[" * depth}{"]" * depth}}}'
 
     assert len(run(nested(limits.MAX_DEPTH - 1))) == 1
     assert "200 levels" in refusal(nested(limits.MAX_DEPTH))

@@ -42,7 +42,7 @@ from tests.formats.helpers import FIXTURES
         (
             "agents-sdk-run-state.json",
             "messages",
-            "user:u clerk:c clerk:c clerk:r clerk:r clerk:c clerk:r checker:a",
+            "user:u clerk:c clerk:c clerk:r clerk:r! clerk:c clerk:r checker:a",
         ),
         (
             "agents-sdk-spans.json",

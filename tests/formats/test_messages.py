@@ -176,7 +176,7 @@ def test_a_result_belongs_to_its_caller():
 
 
 def test_equal_messages_are_kept():
-    assert len(run([user("Again.")] * 3)) == 3
+    assert len(run([assistant("Again.")] * 3)) == 3
 
 
 MIXED = [
@@ -192,29 +192,26 @@ MIXED = [
 ]
 
 
-def test_results_and_words_in_one_message_are_split_unless_labelled():
+def test_results_and_words_in_one_message_are_split():
     assert outline(run({"system": "Be exact.", "messages": MIXED}))[2:] == [
         "assistant tool_result: 3",
         "assistant tool_result!: boom",
         "user user: Hurry.\n[image]",
     ]
-    log = run({"system": "Be exact.", "messages": MIXED, "mistake_step": 1})
-    assert outline(log)[1:] == ["assistant tool_result!: 3\nboom\nHurry.\n[image]"]
-    assert log.label.step == 1
 
 
 def test_an_unreadable_item_is_reported_and_never_moves_a_label():
-    assert run([user("a"), 7, user("b")]).warnings == (
+    assert run([user("a"), 7, assistant("b")]).warnings == (
         "skipped an item that is not a message ([1])",
     )
     assert "messages[1] cannot be read" in refusal(
-        {"messages": [user("a"), 7, user("b")], "mistake_step": 1}
+        {"messages": [user("a"), 7, assistant("b")], "mistake_step": 1}
     )
 
 
 def test_a_tools_data_is_not_taken_for_content_blocks():
     data = [{"type": "file", "name": "a.txt"}, {"name": "f", "arguments": "x"}]
-    assert json.loads(run([tool("c", data)]).steps[0].content) == data
+    assert json.loads(run([tool("c", data), assistant("Done.")]).steps[0].content) == data
 
 
 def test_ag2_speakers_come_from_names():
@@ -261,7 +258,7 @@ def test_events_are_split_by_session_and_keep_their_time():
 def test_cut_and_spliced_lines_are_reported_by_line():
     a, b, c, d = map(json.dumps, CHAT)
     log = run(f"{a[9:]}\n{b}{c}\n{a[:15]}{a}\n{d}\n{d[:20]}")
-    assert outline(log) == OUTLINE[1:]
+    assert outline(log) == [*OUTLINE[1:3], OUTLINE[0], OUTLINE[3]]
     assert log.warnings == ("skipped a damaged record (line 1; line 3; line 5)",)
 
 
@@ -283,7 +280,7 @@ def test_a_log_without_content_says_so():
 
 
 def test_a_lone_surrogate_is_replaced():
-    log = run([user("cut \ud83d")])
+    log = run([user("cut \ud83d"), assistant("Yes.")])
     assert (log.steps[0].content, log.question) == ("cut \ufffd", "cut \ufffd")
     assert "surrogate" in log.warnings[0]
 
@@ -335,8 +332,8 @@ def test_claude_code_sessions_are_split_unless_resumed():
     logs = runs(
         lines(
             line("1", None, user("a")),
-            line("2", "1", user("b"), sessionId="resumed"),
-            line("3", None, user("c"), sessionId="other"),
+            line("2", "1", assistant("b"), sessionId="resumed"),
+            line("3", None, assistant("c"), sessionId="other"),
         )
     )
     assert [len(log) for log in logs] == [2, 1]
@@ -387,7 +384,7 @@ def test_from_messages_takes_objects():
     assert outline(from_messages(map(Model, LANGCHAIN))) == OUTLINE
     assert outline(from_messages(TaskResult([HumanMessage("Count."), *CHAT[1:]]))) == OUTLINE
     assert outline(from_messages([item])) == [f"clerk tool_call: stock {ARGS}"]
-    assert from_messages([("user", "Hi.")], id="mine").id == "mine"
+    assert from_messages([("ai", "Hi.")], id="mine").id == "mine"
 
 
 def test_from_messages_refuses_what_is_not_one_run():

@@ -36,6 +36,22 @@ def test_every_export_survives_convert(real_traces):
             assert replace(run(to_record(original)), id=original.id) == original
 
 
+def test_a_result_has_the_id_or_the_caller_of_its_call(real_traces):
+    linked = 0
+    for row in expectations(real_traces):
+        for log in read(real_traces / row["file"]):
+            links = [step.answers for step in log.steps if step.answers]
+            assert len(set(links)) == len(links), row["file"]
+            for t, step in enumerate(log.steps):
+                if step.answers:
+                    linked += 1
+                    assert log.answered_call(t), (row["file"], t)
+                    caller = log.steps[step.answers.step].agent
+                    # AG2 has an agent of its own run the tools.
+                    assert step.agent == caller or "ag2" in row["file"], (row["file"], t)
+    assert linked > 50
+
+
 def test_appended_runs_are_split(real_traces):
     assert [len(r) for r in read(real_traces / "openai-responses/counter-five-runs.jsonl")] == [
         8
