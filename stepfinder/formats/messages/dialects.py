@@ -40,7 +40,7 @@ _SPEAKER_KEYS = ("agent", "agent_name", "speaker", "source", "sender", "author",
 _CONTENT_KEYS = ("content", "parts", "contents", "text", "message", "value", "output", "response")
 _TIME_KEYS = ("timestamp", "time", "created_at", "create_time")
 _CALL_KEYS = ("tool_calls", "function_call", "tool_responses")
-_WRAPPERS = ("raw_item", "message", "config", "data")
+_WRAPPERS = ("raw_item", "message", "payload", "config", "data")
 READ_KEYS = frozenset((
     *_SPEAKER_KEYS, *_CONTENT_KEYS, *_TIME_KEYS, *_CALL_KEYS, "role", "type", "kind", "id",
     "tool_call_id", "invalid_tool_calls", "additional_kwargs", "observation", "action", "result",
