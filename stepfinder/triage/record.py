@@ -60,7 +60,7 @@ class RunRecord:
             fingerprint=line["fingerprint"],
             task=None if line.get("task") is None else str(line["task"]),
             succeeded=succeeded,
-            label=label and _labelled(label, findings, calls),
+            label=_labelled(label, findings, calls) if label else None,
             findings=_distinct(findings),
             suspects=suspects,
             errors=_distinct([_error(call) for call in calls if call["error"]]),
