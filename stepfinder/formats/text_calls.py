@@ -29,7 +29,11 @@ def with_text_calls(run: Trajectory) -> Trajectory:
 
     A run whose log has structured calls is left as it is.
     """
-    if any(step.calls for step in run.steps):
+    kinds = {step.kind for step in run.steps}
+    if any(step.calls for step in run.steps) or not kinds & {
+        StepKind.TOOL_CALL,
+        StepKind.TOOL_RESULT,
+    }:
         return run
     steps = list(run.steps)
     waiting: deque[tuple[CallLink, str]] = deque(maxlen=_OPEN_CALLS)
@@ -38,7 +42,11 @@ def with_text_calls(run: Trajectory) -> Trajectory:
         if step.kind is StepKind.TOOL_CALL:
             steps[t] = replace(step, calls=_numbered(_spelled_calls(step.content)))
             waiting.extend((CallLink(t, call.id), call.name) for call in steps[t].calls)
-        elif step.kind is StepKind.AGENT and _CODE_BLOCK.search(step.content):
+        elif (
+            step.kind is StepKind.AGENT
+            and "```" in step.content
+            and _CODE_BLOCK.search(step.content)
+        ):
             unrun_code = t
         elif step.kind is StepKind.TOOL_RESULT and waiting:
             steps[t] = replace(step, answers=_claim(waiting, step, steps))
