@@ -1,11 +1,28 @@
 """ATIF, the Agent Trajectory Interchange Format."""
 
+from bisect import bisect_right
+
+from stepfinder.formats.messages.claude_code import DELEGATING_TOOLS, is_notice
 from stepfinder.formats.messages.content import read_call, read_result, text_of
 from stepfinder.formats.messages.conversation import Conversation
 from stepfinder.formats.messages.dialects import ROLES
-from stepfinder.formats.transcript import Message
-from stepfinder.formats.values import Json, as_list, as_name, as_time, dicts, dig, fields, first
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed, command_failed
+from stepfinder.formats.transcript import Message, Result
+from stepfinder.formats.values import (
+    Json,
+    as_dict,
+    as_flag,
+    as_list,
+    as_name,
+    as_time,
+    dicts,
+    dig,
+    fields,
+    first,
+)
 from stepfinder.trajectory import StepKind
+
+_Placed = tuple[Json, str]
 
 
 def is_atif(record: Json) -> bool:
@@ -16,29 +33,38 @@ def is_atif(record: Json) -> bool:
     return bool(dig(record, "agent", "name")) and {"step_id", "source"} <= opening.keys()
 
 
-def add_atif(conversation: Conversation, record: Json, path: str = "") -> None:
+def add_atif(
+    conversation: Conversation, record: Json, path: str = "", delegator: Message | None = None
+) -> None:
     """Add a trajectory's steps. An embedded sub-agent's come before the result that cites it."""
     agent = as_name(dig(record, "agent", "name"))
-    embedded: dict[str, tuple[Json, str]] = {}
+    declared = as_list(dig(record, "agent", "tool_definitions"))
+    conversation.record["tools"] = [*as_list(conversation.record.get("tools")), *declared]
+    embedded: dict[str, _Placed] = {}
     for index, sub in enumerate(dicts(record.get("subagent_trajectories"))):
         key = _id(sub) if _id(sub) and _id(sub) not in embedded else f"#{index}"
         embedded[key] = (sub, f"{path}subagent_trajectories[{index}].")
-    for index, value in enumerate(as_list(record.get("steps"))):
-        step, place = fields(value), f"{path}steps[{index}]"
-        if not step:
-            conversation.skip("skipped an item that is not a step", place)
-        elif step.get("is_copied_context"):
-            conversation.skip("skipped history copied from an earlier trajectory", place)
-        else:
-            message = _message(step, agent, place)
-            if path and message.kind is StepKind.USER:
-                # A sub-agent's "user" is the agent that delegated to it.
-                message.kind = StepKind.SYSTEM
-            if not message.is_empty:
-                conversation.append(message)
-            _add_observations(conversation, step, message, embedded)
+    steps = _own_steps(conversation, record, path)
+    # A label in the file counts the steps as they are stored.
+    turns = [[step] for step in steps] if "mistake_step" in record else _turns(steps)
+    last_delegation = None
+    for turn in turns:
+        message = _message(turn, agent)
+        is_sidechain = dig(turn[0][0], "extra", "is_sidechain")
+        message.delegator = last_delegation if is_sidechain else delegator
+        if message.kind is StepKind.USER and path:
+            # A sub-agent's "user" is the agent that delegated to it.
+            message.kind = StepKind.SYSTEM
+        elif message.kind is StepKind.USER and (is_sidechain or is_notice(message.text)):
+            message.kind, message.name = StepKind.SYSTEM, "user"
+        if not is_sidechain and any(call.tool in DELEGATING_TOOLS for call in message.calls):
+            last_delegation = message
+        if not message.is_empty:
+            conversation.append(message)
+        for step, place in turn:
+            _add_observations(conversation, step, place, message, embedded)
     for sub, sub_path in embedded.values():
-        conversation.notes.append(("put a sub-agent that no step cites at the end", sub_path[:-1]))
+        conversation.account.warn("put a sub-agent that no step cites at the end", sub_path[:-1])
         add_atif(conversation, sub, sub_path)
 
 
@@ -46,29 +72,105 @@ def _id(record: Json) -> str:
     return as_name(first(record, "trajectory_id", "session_id"))
 
 
-def _message(step: Json, agent: str, place: str) -> Message:
+def _own_steps(conversation: Conversation, record: Json, path: str) -> list[_Placed]:
+    steps = []
+    for index, value in enumerate(as_list(record.get("steps"))):
+        step, place = fields(value), f"{path}steps[{index}]"
+        if not step:
+            conversation.account.unread("an item that is not a step", place, value)
+        elif step.get("is_copied_context"):
+            conversation.account.known("steps copied from an earlier trajectory")
+            if not path and not conversation.messages:
+                conversation.account.warn("skipped history copied from elsewhere", place)
+        else:
+            steps.append((step, place))
+    return steps
+
+
+def _is_piece(step: Json) -> bool:
+    """Harbor once stored each call of a turn as a step, with a caption and the reasoning again."""
+    calls = dicts(step.get("tool_calls"))
+    caption = calls and f"Executed {calls[0].get('function_name')} {calls[0].get('tool_call_id')}"
+    return len(calls) == 1 and step.get("message") == caption
+
+
+def _turns(steps: list[_Placed]) -> list[list[_Placed]]:
+    """The pieces of each model turn together. They share its time, and only one has its metrics."""
+    turns: list[list[_Placed]] = []
+    for step, place in _in_order(steps):
+        opener = turns[-1][0][0] if turns else {}
+        same = all(opener.get(key) == step.get(key) for key in ("source", "timestamp"))
+        if same and step.get("timestamp") and _is_piece(step) and not step.get("metrics"):
+            turns[-1].append((step, place))
+        else:
+            turns.append([(step, place)])
+    return turns
+
+
+def _in_order(steps: list[_Placed]) -> list[_Placed]:
+    """Pieces that got no result were written last, whenever they were made."""
+
+    def time(placed: _Placed) -> str:
+        return as_name(placed[0].get("timestamp"))
+
+    ordered, late = list(steps), []
+    while ordered and _is_piece(last := ordered[-1][0]) and not last.get("observation"):
+        late.append(ordered.pop())
+    for piece in reversed(late):
+        at = bisect_right(ordered, time(piece), key=time) if time(piece) else len(ordered)
+        ordered.insert(at, piece)
+    return ordered
+
+
+def _message(turn: list[_Placed], agent: str) -> Message:
+    step, place = turn[0]
     kind = ROLES.get(as_name(step.get("source")).lower(), StepKind.AGENT)
-    texts = (text_of(first(step, key)) for key in ("reasoning_content", "message"))
+    texts = [first(step, "reasoning_content"), None if _is_piece(step) else first(step, "message")]
     return Message(
         kind=kind,
         name=agent if kind is StepKind.AGENT else "",
-        text="\n".join(filter(None, texts)),
-        calls=[read_call(call) for call in dicts(step.get("tool_calls"))],
+        text="\n".join(filter(None, map(text_of, texts))),
+        calls=[read_call(call) for piece, _ in turn for call in dicts(piece.get("tool_calls"))],
+        error=dig(step, "extra", "stop_reason") == "max_tokens" or None,
         time=as_time(step.get("timestamp")),
         place=place,
     )
 
 
 def _add_observations(
-    conversation: Conversation, step: Json, message: Message, embedded: dict[str, tuple[Json, str]]
+    conversation: Conversation,
+    step: Json,
+    step_place: str,
+    message: Message,
+    embedded: dict[str, _Placed],
 ) -> None:
-    for index, result in enumerate(dicts(dig(step, "observation", "results"))):
-        place = f"{message.place}.observation.results[{index}]"
+    results = dicts(dig(step, "observation", "results"))
+    for index, result in enumerate(results):
+        place = f"{step_place}.observation.results[{index}]"
         for reference in dicts(result.get("subagent_trajectory_ref")):
             if sub := embedded.pop(_id(reference), None):
-                add_atif(conversation, *sub)
+                add_atif(conversation, *sub, delegator=message)
             else:
-                conversation.notes.append(("a sub-agent's steps are not in this file", place))
-        outcome = read_result(fields(result.get("extra")) | result)
+                conversation.account.warn("a sub-agent's steps are not in this file", place)
+        outcome = _result(result, step if len(results) == 1 else {})
         outcome.executor = message.name or message.kind.value
-        conversation.append(Message(results=[outcome], time=message.time, place=place))
+        answer = Message(results=[outcome], time=message.time, place=place)
+        answer.delegator = message.delegator
+        conversation.append(answer)
+
+
+def _result(result: Json, step: Json) -> Result:
+    """ATIF has no field for failure, so writers put theirs in `extra`, or leave it in the text."""
+    outcome = read_result(fields(result.get("extra")) | result)
+    extra = as_dict(step.get("extra")) | fields(result.get("extra"))
+    seen = dig(extra, "tool_result_metadata", "raw_tool_result", "content")
+    if seen is not None and _is_piece(step):
+        # The stored text goes on to repeat the output, with metadata that the model never saw.
+        outcome.text = text_of(seen)
+    outcome.error = any_failed(
+        outcome.error,
+        as_flag(extra.get("tool_result_is_error")),
+        code_failed(extra.get("exit_code")),
+        command_failed(outcome.text),
+    )
+    return outcome

@@ -1,5 +1,6 @@
 """Claude Code transcripts and streamed output: lines that wrap Anthropic messages."""
 
+from stepfinder.formats.account import holds_words
 from stepfinder.formats.messages.conversation import Conversation
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.transcript import Message
@@ -18,9 +19,20 @@ from stepfinder.formats.values import (
 from stepfinder.trajectory import StepKind
 
 _LINE_KEYS = {"parent_uuid", "is_sidechain", "parent_tool_use_id", "leaf_uuid"}
-_DELEGATING_TOOLS = ("Task", "Agent")
+DELEGATING_TOOLS = ("Task", "Agent")
 # The terminal's own commands and their output are logged as if the user had said them.
 _LOCAL_COMMAND = ("<command-name>/clear", "<command-name>/model", "<local-command-")
+_INTERRUPTED = "[Request interrupted by user"
+_BOOKKEEPING = {
+    "summary", "progress", "attachment", "queue-operation", "file-history-snapshot", "last-prompt",
+    "custom-title", "ai-title", "agent-name", "stream_event", "tool_progress", "tool_use_summary",
+    "result",
+}  # fmt: skip
+
+
+def is_notice(text: str) -> bool:
+    """Whether Claude Code said this in the user's name."""
+    return text.startswith(("<task-notification>", _INTERRUPTED))
 
 
 def is_claude_code(value: object) -> bool:
@@ -39,6 +51,8 @@ class Session:
         self._agent_of_call: dict[str, str] = {}
         self._agent_of_prompt: dict[str, str] = {}
         self._heard: set[str] = set()
+        # The turn that delegated, by its call's id, by its prompt, and by each line that it led to.
+        self._delegators: dict[str, Message] = {}
 
     def add(self, value: object, place: str) -> None:
         line = fields(value)
@@ -47,18 +61,42 @@ class Session:
             line = fields(dig(line, "data", "message")) | parent
         uuid = as_name(line.get("uuid"))
         if uuid in self.agent_of_line:
+            self.conversation.account.known("repeated lines")
             return
+        if line.get("type") == "result":
+            # A status of success says only that the program ended by itself, not that it was right.
+            self.conversation.record["succeeded"] = False if _ended_badly(line) else None
         message = _message(line, place)
         agent, is_prompt = self._sub_agent(line, message)
+        delegator = self._delegator(line, message) if agent else None
         if uuid:
             self.agent_of_line[uuid] = agent
+        if uuid and delegator:
+            self._delegators[uuid] = delegator
         if message is None or message.is_empty or is_prompt:
+            self._pass_over(line, place, is_message=message is not None)
             return
+        message.delegator = delegator
         if message.kind is StepKind.AGENT or message.results:
             message.name = agent
         self._heard.add(agent)
-        self._note_delegations(message)
-        self._append(message)
+        self._note_delegations(message, self._append(message))
+
+    def _pass_over(self, line: Json, place: str, *, is_message: bool) -> None:
+        sort = as_name(line.get("type"))[:60]
+        if is_message:
+            self.conversation.account.known("repeated or empty messages")
+        elif sort in _BOOKKEEPING or not holds_words(line):
+            self.conversation.account.known(f"{sort} records")
+        else:
+            # Each release adds bookkeeping, so a new type is no reason to refuse the run.
+            self.conversation.account.unread(f"a record of the unknown type {sort}", place, None)
+
+    def _delegator(self, line: Json, message: Message | None) -> Message | None:
+        keys = (line.get("parent_tool_use_id"), line.get("parent_uuid"), message and message.text)
+        return next(
+            (self._delegators[k] for k in map(as_text, keys) if k and k in self._delegators), None
+        )
 
     def _sub_agent(self, line: Json, message: Message | None) -> tuple[str, bool]:
         """The sub-agent that wrote the line, and whether it only repeats the delegating call."""
@@ -72,28 +110,32 @@ class Session:
         stated = as_name(first(line, "attribution_agent", "agent_type"))
         return stated or inherited or prompted or "subagent", is_prompt
 
-    def _note_delegations(self, message: Message) -> None:
+    def _note_delegations(self, message: Message, turn: Message) -> None:
         for call in message.calls:
-            if call.tool in _DELEGATING_TOOLS:
+            if call.tool in DELEGATING_TOOLS:
                 arguments = as_dict(decoded(call.arguments))
                 agent = as_name(arguments.get("subagent_type")) or "subagent"
                 self._agent_of_call[call.id] = agent
-                self._agent_of_prompt[as_text(arguments.get("prompt"))] = agent
+                prompt = as_text(arguments.get("prompt"))
+                self._agent_of_prompt[prompt] = agent
+                self._delegators[call.id] = self._delegators[prompt] = turn
         for result in message.results:
             agent = self._agent_of_call.get(result.call_id, "")
             if agent and agent not in self._heard:
                 problem = f"the steps of the sub-agent {agent} are not in this file"
-                self.conversation.notes.append((problem, message.place))
+                self.conversation.account.warn(problem, message.place)
 
-    def _append(self, message: Message) -> None:
-        """One reply spans several lines, a content block to each."""
+    def _append(self, message: Message) -> Message:
+        """One reply spans several lines, a content block to each. Returns the whole of it."""
         last = next(reversed(self.conversation.messages), None)
         if last and message.id and (last.id, last.name) == (message.id, message.name):
             last.text = "\n".join(filter(None, [last.text, message.text]))
             last.calls += message.calls
             last.results += message.results
-        else:
-            self.conversation.append(message)
+            last.error = last.error or message.error
+            return last
+        self.conversation.append(message)
+        return message
 
 
 def _message(line: Json, place: str) -> Message | None:
@@ -103,7 +145,7 @@ def _message(line: Json, place: str) -> Message | None:
         text = as_text(first(line, "content", "error"))
         error = True if line.get("level") == "error" else None
         return Message(StepKind.SYSTEM, text=text, error=error, time=time, place=place)
-    if line.get("type") == "result" and line.get("is_error"):
+    if line.get("type") == "result" and _ended_badly(line):
         text = "\n".join(
             map(as_text, as_list(line.get("errors")) or [first(line, "result", "subtype")])
         )
@@ -112,9 +154,17 @@ def _message(line: Json, place: str) -> Message | None:
     if message is None:
         return None
     message.time = time
-    if line.get("is_api_error_message"):
+    if line.get("is_api_error_message") or dig(line, "message", "stop_reason") == "max_tokens":
         message.error = True
     is_local = message.kind is StepKind.USER and message.text.startswith(_LOCAL_COMMAND)
     if is_local or line.get("is_meta") or line.get("is_compact_summary"):
         message.kind = StepKind.SYSTEM
+    elif message.kind is StepKind.USER and not message.results and is_notice(message.text):
+        message.kind, message.name = StepKind.SYSTEM, "user"
+        message.error = message.text.startswith(_INTERRUPTED) or None
     return message
+
+
+def _ended_badly(result: Json) -> bool:
+    """Reaching `--max-turns` has a subtype of error, though not always the flag."""
+    return bool(result.get("is_error")) or as_name(result.get("subtype")).startswith("error")

@@ -1,0 +1,57 @@
+"""Amp's threads."""
+
+from stepfinder.formats.agents.session import Runs, Session, each_document, opening
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed
+from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first
+from stepfinder.trajectory import Trajectory
+
+_FAILED = ("error", "cancelled", "rejected-by-user")
+
+
+def detect(log: LogFile) -> bool:
+    record = opening(log)
+    return {"v", "messages"} <= record.keys() and as_name(record.get("id")).startswith("T-")
+
+
+def read(log: LogFile) -> Runs:
+    return each_document(log, _thread)
+
+
+def _thread(record: Json, place: str) -> Trajectory:
+    session = Session(place=place)
+    for message in session.items(record, "messages"):
+        session.end_turn()
+        for block in dicts(message.get("content")):
+            _add_block(session, message.get("role"), block)
+        if (state := dig(message, "state", "type")) in _FAILED:
+            session.failure(
+                dig(message, "state", "error", "message") or f"The reply ended: {state}"
+            )
+    return session.finish(trace_id=as_name(record.get("id")))
+
+
+def _add_block(session: Session, role: object, block: Json) -> None:
+    sort = block.get("type")
+    if sort in ("text", "thinking", "image"):
+        speak = (
+            session.say
+            if role == "assistant"
+            else session.user
+            if role == "user"
+            else session.context
+        )
+        speak([block])
+    elif sort == "tool_use":
+        session.call(block.get("name"), block.get("input"), block.get("id"))
+    elif sort == "tool_result":
+        run = as_dict(block.get("run"))
+        if run.get("status") in ("done", *_FAILED):
+            result = first(run, "result", "error", "reason")
+            error = any_failed(run["status"] != "done", code_failed(dig(result, "exitCode")))
+            text = first(as_dict(result), "output", "content", "message") or result
+            session.result(text, block.get("toolUseID"), error)
+    elif sort in ("summary", "redacted_thinking"):
+        session.passed(sort)
+    else:
+        session.unknown(sort, block)

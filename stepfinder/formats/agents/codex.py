@@ -1,0 +1,121 @@
+"""Codex rollouts: `~/.codex/sessions/**/rollout-*.jsonl`."""
+
+from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.content import failed, read_call, text_of
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed, command_failed
+from stepfinder.formats.records import Record
+from stepfinder.formats.values import Json, as_dict, as_name, dig, first
+from stepfinder.trajectory import StepKind, Trajectory
+
+_LINES = ("session_meta", "response_item", "event_msg", "turn_context")
+_BOOKKEEPING = (
+    "turn_context", "world_state", "inter_agent_communication_metadata", "ghost_snapshot",
+    "compacted", "compaction", "context_compaction", "compaction_summary", "state",
+)  # fmt: skip
+# What Codex sends in the user's name.
+_INJECTED = (
+    "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>",
+    "<permissions instructions>", "<skill>", "<subagent_notification>", "<user_shell_command>",
+    "<user_action>", "<recommended_plugins>", "<goal_context>", "<codex_internal_context",
+    "<agent_message_board_notification>", "<external_",
+)  # fmt: skip
+_IDE_REQUEST = "## My request for Codex:"
+
+
+def detect(log: LogFile) -> bool:
+    return any(
+        (line.get("type") in _LINES and isinstance(line.get("payload"), dict))
+        # Before 0.32, items were not wrapped.
+        or line == {"record_type": "state"}
+        for line in objects(log)
+    )
+
+
+def read(log: LogFile) -> Runs:
+    return each_stream(
+        log,
+        _rollout,
+        lambda line: line.get("type") == "session_meta" and dig(line, "payload", "id"),
+    )
+
+
+def _rollout(records: list[Record]) -> Trajectory:
+    session = Session()
+    meta: Json = {}
+    failures: dict[str, bool | None] = {}
+    for line in session.lines(records):
+        sort, payload = first(line, "type", "record_type"), as_dict(line.get("payload"))
+        if sort == "session_meta" or (sort is None and {"id", "timestamp"} <= line.keys()):
+            meta = meta or payload or line
+        elif sort == "event_msg":
+            _add_event(session, payload, failures)
+        elif sort == "response_item":
+            _add_item(session, payload)
+        else:
+            _add_item(session, line | {"type": sort})
+        session.end_turn()
+    for result in (result for message in session.messages for result in message.results):
+        result.error = any_failed(result.error, failures.get(result.call_id))
+    prompt = dig(meta, "base_instructions", "text") or meta.get("instructions")
+    asked = next((m.text for m in session.messages if m.kind is StepKind.USER), "")
+    return session.finish(
+        question=asked.partition(_IDE_REQUEST)[2].strip(),
+        roles={session.agent: text_of(prompt)} if prompt else None,
+        trace_id=as_name(meta.get("id")),
+    )
+
+
+def _add_event(session: Session, event: Json, failures: dict[str, bool | None]) -> None:
+    """Events are what the screen showed. Only failures add to the items that the model saw."""
+    sort = event.get("type")
+    if sort == "turn_aborted":
+        session.failure(f"The turn was aborted: {as_name(event.get('reason'))}")
+    elif sort == "error":
+        session.failure(event.get("message"))
+    elif sort in ("task_complete", "turn_complete") and event.get("error"):
+        session.failure(dig(event, "error", "message") or event["error"])
+    else:
+        session.passed("event_msg")
+        item = as_dict(event.get("item")) or event
+        outcome = as_dict(item.get("result"))
+        refused = item.get("success") is False or "Err" in outcome or dig(outcome, "Ok", "isError")
+        signs = code_failed(item.get("exit_code")), failed(item), bool(refused) or None
+        if (call_id := as_name(first(item, "call_id", "id"))) and any(signs):
+            failures[call_id] = True
+
+
+def _add_item(session: Session, item: Json) -> None:
+    sort = as_name(item.get("type"))
+    if sort == "message":
+        _add_message(session, item)
+    elif sort == "reasoning":
+        session.say(first(item, "content", "summary"))
+    elif sort == "agent_message":
+        session.context(first(item, "content"), as_name(item.get("author")))
+    elif sort.endswith("_call"):
+        call = read_call(item, default_tool=sort.removesuffix("_call"))
+        session.call(call.tool, call.arguments, call.id)
+    elif sort.endswith("_output"):
+        output = first(item, "output", "tools")
+        text = text_of(first(as_dict(output), "content") or output)
+        refused = dig(output, "success") is False or None
+        session.result(
+            text, item.get("call_id"), any_failed(command_failed(text), failed(item), refused)
+        )
+    elif sort in _BOOKKEEPING:
+        session.passed(sort)
+    else:
+        session.unknown(sort, item)
+
+
+def _add_message(session: Session, item: Json) -> None:
+    role, text = item.get("role"), text_of(first(item, "content"))
+    if role == "assistant":
+        session.say(text)
+    elif role != "user":
+        session.context(text)
+    elif text.lstrip().startswith(_INJECTED):
+        session.context(text, "user")
+    else:
+        session.user(text)

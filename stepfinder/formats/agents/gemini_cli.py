@@ -1,0 +1,151 @@
+"""Gemini CLI's saved sessions, as one document or as a journal, and its `stream-json` output."""
+
+from stepfinder.formats.agents.session import (
+    Runs,
+    Session,
+    each_document,
+    each_stream,
+    listed,
+    objects,
+    opening,
+)
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.content import text_of
+from stepfinder.formats.messages.exit_codes import any_failed, command_failed
+from stepfinder.formats.records import Record, within
+from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
+from stepfinder.trajectory import Trajectory
+
+_INJECTED = (
+    "<session_context>",
+    "This is the Gemini CLI. We are setting up",
+    "System: Please continue",
+)
+
+
+def detect(log: LogFile) -> bool:
+    return (
+        {"sessionId", "projectHash"} <= opening(log).keys()
+        or any(line.get("type") == "gemini" for line in [*objects(log), *_messages(opening(log))])
+        or _is_stream(log)
+    )
+
+
+def read(log: LogFile) -> Runs:
+    if _is_stream(log):
+        return each_stream(log, _stream, lambda line: line.get("session_id"))
+    if all("messages" in record for record in objects(log)):
+        return each_document(log, lambda record, place: _session([Record(record, place)]))
+    return each_stream(log, _session, lambda line: line.get("sessionId"))
+
+
+def _messages(record: Json) -> list[Json]:
+    return dicts(as_list(record.get("messages"))[:16])
+
+
+def _is_stream(log: LogFile) -> bool:
+    return opening(log).get("type") == "init" and {"session_id", "model"} <= opening(log).keys()
+
+
+def _session(records: list[Record]) -> Trajectory:
+    session = Session()
+    messages: dict[str, Record] = {}
+    trace_id = ""
+
+    def keep(record: Record) -> None:
+        """A message is written again, under its id, each time that it grows."""
+        key = as_name(dig(record.value, "id")) or f"#{len(messages)}"
+        if key in messages:
+            session.account.known("earlier versions of a message")
+            record = Record(messages[key].value | record.value, record.place)
+        messages[key] = record
+
+    for line in session.lines(records):
+        header = as_dict(line.get("$set")) or line
+        trace_id = trace_id or as_name(header.get("sessionId"))
+        if "$rewindTo" in line:
+            # The user took back this message and all that followed it.
+            while messages and messages.popitem()[0] != line["$rewindTo"]:
+                session.account.known("messages that were rewound")
+        elif "$set" in line or ("sessionId" in line and "type" not in line):
+            for record in listed(header.get("messages"), within(session.place, "messages")):
+                keep(record)
+        elif line.get("type") == "message_update":
+            keep(Record({key: line[key] for key in line if key != "type"}, session.place))
+        else:
+            keep(Record(line, session.place))
+    for message in session.lines(messages.values()):
+        _add_message(session, message)
+        session.end_turn()
+    return session.finish(trace_id=trace_id)
+
+
+def _add_message(session: Session, message: Json) -> None:
+    sort, content = message.get("type"), message.get("content")
+    parts = content if isinstance(content, list) else [content]
+    # Calls and results are in `toolCalls`, and some versions have them here as well.
+    said = [
+        part for part in parts if not as_dict(part).keys() & {"functionCall", "functionResponse"}
+    ]
+    text = "\n".join(filter(None, map(text_of, said)))
+    if sort == "gemini":
+        for thought in dicts(message.get("thoughts")):
+            session.say(
+                ": ".join(filter(None, map(as_name, map(thought.get, ("subject", "description")))))
+            )
+        session.say(text)
+        _add_calls(session, dicts(message.get("toolCalls")))
+    elif sort == "user" and not text.lstrip().startswith(_INJECTED):
+        session.user(text)
+    elif sort in ("user", "info", "warning"):
+        session.context(text)
+    elif sort == "error":
+        session.failure(text)
+    else:
+        session.unknown(sort, message)
+
+
+def _add_calls(session: Session, calls: list[Json]) -> None:
+    for call in calls:
+        session.call(call.get("name"), call.get("args"), call.get("id"))
+    for call in calls:
+        result = call.get("result")
+        texts, refused = [], call.get("status") in ("error", "cancelled")
+        for part in result if isinstance(result, list) else [result]:
+            response = dig(part, "functionResponse", "response")
+            refused |= bool(dig(response, "error"))
+            texts.append(text_of(first(as_dict(response), "output", "error") or response or part))
+        text = "\n".join(filter(None, texts)) or text_of(call.get("resultDisplay"))
+        if text or refused or call.get("status") == "success":
+            session.result(text, call.get("id"), any_failed(refused, command_failed(text)))
+
+
+def _stream(records: list[Record]) -> Trajectory:
+    session = Session()
+    trace_id, succeeded = "", None
+    for line in session.lines(records):
+        sort, error = line.get("type"), dig(line, "error", "message")
+        if sort == "init":
+            trace_id = as_name(line.get("session_id"))
+        elif sort == "message" and line.get("role") == "user":
+            session.user(line.get("content"))
+        elif sort == "message":
+            session.say(line.get("content"), joint="" if line.get("delta") else "\n")
+        elif sort == "tool_use":
+            session.call(line.get("tool_name"), line.get("parameters"), line.get("tool_id"))
+        elif sort == "tool_result":
+            text = as_text(error or line.get("output"))
+            failed = any_failed(line.get("status") == "error", command_failed(text))
+            session.result(text, line.get("tool_id"), failed)
+        elif sort == "error" and line.get("severity") == "warning":
+            session.context(line.get("message"))
+        elif sort == "error":
+            session.failure(line.get("message"))
+        elif sort == "result" and line.get("status") == "error":
+            session.failure(error)
+            succeeded = False
+        elif sort == "result":
+            session.passed(sort)
+        else:
+            session.unknown(sort, line)
+    return session.finish(trace_id=trace_id, succeeded=succeeded)

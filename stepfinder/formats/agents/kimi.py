@@ -1,0 +1,77 @@
+"""Kimi Code's `wire.jsonl`."""
+
+from stepfinder.formats.agents.session import Runs, Session, each_stream
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.content import read_call
+from stepfinder.formats.records import Record
+from stepfinder.formats.values import Json, as_dict, as_flag, as_name, dicts, dig, first
+from stepfinder.trajectory import Trajectory
+
+# `turn.prompt` and `turn.steer` are followed by the same words as a message.
+_BOOKKEEPING = (
+    "metadata", "turn.", "config.", "profile.", "permission.", "llm.", "usage.", "tools.", "mcp.",
+    "plan_mode.", "full_compaction.", "micro_compaction.", "context.apply_compaction",
+    "context.update_token_count",
+)  # fmt: skip
+
+
+def detect(log: LogFile) -> bool:
+    marks = ("context.append_message", "context.append_loop_event")
+    return any(dig(line, "type") in marks for line in log.sample)
+
+
+def read(log: LogFile) -> Runs:
+    return each_stream(log, _session, lambda _: None)
+
+
+def _session(records: list[Record]) -> Trajectory:
+    session, roles = Session(), {}
+    for line in session.lines(records, "time"):
+        sort = as_name(line.get("type"))
+        if sort == "context.append_message":
+            _add_message(session, as_dict(line.get("message")))
+        elif sort == "context.append_loop_event":
+            _add_event(session, as_dict(line.get("event")))
+        elif sort == "turn.cancel" or (sort == "turn.ended" and line.get("reason") == "failed"):
+            session.failure(dig(line, "error", "message") or "The turn was cut off.")
+        elif prompt := as_name(line.get("systemPrompt")):
+            roles[session.agent] = prompt
+        elif sort == "llm.tools_snapshot":
+            session.tools += dicts(line.get("tools"))
+        elif sort.startswith(_BOOKKEEPING):
+            session.passed(sort)
+        else:
+            session.unknown(sort, line)
+    return session.finish(roles=roles)
+
+
+def _add_message(session: Session, message: Json) -> None:
+    role, content = message.get("role"), first(message, "content")
+    if role == "assistant":
+        session.end_turn()
+        for part in dicts(content):
+            session.say(first(part, "think", "text"))
+        for call in map(read_call, dicts(message.get("toolCalls"))):
+            session.call(call.tool, call.arguments, call.id)
+    elif role == "tool":
+        session.result(content, message.get("toolCallId"), as_flag(message.get("isError")))
+    elif role == "user" and dig(message, "origin", "kind") in (None, "user"):
+        session.user(content)
+    else:
+        session.context(content)
+
+
+def _add_event(session: Session, event: Json) -> None:
+    sort, call_id = event.get("type"), event.get("toolCallId")
+    if sort == "content.part":
+        session.say(first(as_dict(event.get("part")), "think", "text"))
+    elif sort == "tool.call":
+        session.call(event.get("name"), event.get("args"), call_id)
+    elif sort == "tool.result":
+        result = event.get("result")
+        output = result.get("output") if isinstance(result, dict) else result
+        session.result(output, call_id, as_flag(dig(result, "isError")))
+    elif sort in ("step.begin", "step.end"):
+        session.end_turn()
+    else:
+        session.unknown(sort, event)

@@ -1,0 +1,79 @@
+"""mini-swe-agent's `.traj.json` files, with actions as text or as tool calls."""
+
+import re
+from dataclasses import replace
+
+from stepfinder.formats.agents.session import Runs, Session, each_document, opening, templated_task
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.content import read_call, text_of
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed, command_failed
+from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first
+from stepfinder.trajectory import Trajectory
+
+_ACTION = r"(?s)```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```"
+_TIMED_OUT = "The last command <command>"
+
+
+def detect(log: LogFile) -> bool:
+    return as_name(opening(log).get("trajectory_format")).startswith("mini-swe-agent")
+
+
+def read(log: LogFile) -> Runs:
+    return each_document(log, _run)
+
+
+def _run(record: Json, place: str) -> Trajectory:
+    session = Session(place=place)
+    has_acted, waiting, cause = False, 0, ""
+    status = as_name(dig(record, "info", "exit_status"))
+    for message in session.items(record, "messages"):
+        role, extra = message.get("role"), as_dict(message.get("extra"))
+        text = text_of(first(message, "content", "output"))
+        session.at(extra.get("timestamp"))
+        if role == "system":
+            session.context(text)
+        elif role == "assistant" or message.get("object") == "response":
+            waiting, has_acted = _add_reply(session, message), True
+        elif role == "exit" and not (waiting and status == "Submitted"):
+            cause = as_name(extra.get("exception_str"))
+        elif extra.get("interrupt_type") == "FormatError":
+            # The reply that could not be parsed is kept only here.
+            session.say(extra.get("model_response"))
+            session.failure(text)
+        elif waiting and extra.get("interrupt_type") is None:
+            waiting -= 1
+            signs = code_failed(extra.get("returncode")), command_failed(text)
+            error = text.startswith(_TIMED_OUT) or any_failed(*signs)
+            session.result(text, first(message, "tool_call_id", "call_id"), error)
+        elif role == "user":
+            is_person = not has_acted or extra.get("interrupt_type")
+            (session.user if is_person else session.context)(text)
+        else:
+            session.unknown(role or message.get("type"), message)
+    if was_cut_off := status not in ("", "Submitted"):
+        session.failure(f"The run ended with the status {status}{f': {cause}' * bool(cause)}")
+    run = session.finish(
+        question_id=as_name(record.get("instance_id")), succeeded=False if was_cut_off else None
+    )
+    return replace(run, question=templated_task(run.question))
+
+
+def _add_reply(session: Session, message: Json) -> int:
+    """Returns how many commands it runs."""
+    items = dicts(message.get("output"))
+    calls = dicts(message.get("tool_calls")) or [
+        i for i in items if i.get("type") == "function_call"
+    ]
+    said = [first(item, "content", "summary") for item in items] or [first(message, "content")]
+    text = "\n".join(filter(None, map(text_of, [message.get("reasoning_content"), *said])))
+    commands = [action.get("command") for action in dicts(dig(message, "extra", "actions"))]
+    # The agent refuses a reply that does not have exactly one block.
+    if not calls and len(blocks := re.findall(_ACTION, text)) == 1:
+        text, commands = re.sub(_ACTION, "", text).strip(), [blocks[0].strip()]
+    session.end_turn()
+    session.say(text)
+    for call in map(read_call, calls):
+        session.call(call.tool, call.arguments, call.id)
+    for command in () if calls else commands:
+        session.call("bash", {"command": command})
+    return len(calls or commands)

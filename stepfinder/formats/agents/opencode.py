@@ -1,0 +1,126 @@
+"""OpenCode: `opencode export`, and what `opencode run --format json` prints."""
+
+from stepfinder.formats.agents.session import (
+    Runs,
+    Session,
+    each_document,
+    each_stream,
+    objects,
+    opening,
+)
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed
+from stepfinder.formats.records import Record
+from stepfinder.formats.values import Json, as_dict, as_list, as_name, dicts, dig, first
+from stepfinder.trajectory import Trajectory
+
+_BOOKKEEPING = ("step-start", "snapshot", "patch", "agent", "retry", "compaction")
+
+
+def detect(log: LogFile) -> bool:
+    return _is_export(opening(log)) or any(
+        _is_message(line) or {"type", "sessionID", "part"} <= line.keys() for line in objects(log)
+    )
+
+
+def read(log: LogFile) -> Runs:
+    if _is_export(opening(log)):
+        return each_document(log, _export)
+    return each_stream(log, _stream, _session_id)
+
+
+def _is_export(record: Json) -> bool:
+    return any(map(_is_message, dicts(as_list(record.get("messages"))[:4])))
+
+
+def _is_message(record: Json) -> bool:
+    return "parts" in record and "role" in as_dict(record.get("info"))
+
+
+def _session_id(line: Json) -> str:
+    return as_name(line.get("sessionID") or dig(line, "info", "sessionID"))
+
+
+def _export(record: Json, place: str) -> Trajectory:
+    session = Session(place=place)
+    for message in session.items(record, "messages"):
+        _add_message(session, message)
+    return session.finish(trace_id=as_name(dig(record, "info", "id")))
+
+
+def _stream(records: list[Record]) -> Trajectory:
+    session, trace_id = Session(), ""
+    for line in session.lines(records):
+        trace_id = trace_id or _session_id(line)
+        if _is_message(line):
+            _add_message(session, line)
+        elif "part" in line:
+            _add_part(session, as_dict(line["part"]))
+        elif line.get("type") == "error":
+            _add_error(session, line.get("error"))
+        else:
+            session.unknown(line.get("type"), line)
+    return session.finish(trace_id=trace_id)
+
+
+def _add_message(session: Session, message: Json) -> None:
+    info, parts = as_dict(message.get("info")), dicts(message.get("parts"))
+    session.at(dig(info, "time", "created"))
+    session.end_turn()
+    if info.get("role") == "user":
+        _add_prompt(session, parts)
+    elif info.get("role") != "assistant":
+        session.unknown(info.get("role"), message)
+    elif info.get("summary") is True:
+        session.account.known("summaries of earlier messages")
+    else:
+        for part in parts:
+            _add_part(session, part)
+    if error := info.get("error"):
+        _add_error(session, error)
+
+
+def _add_prompt(session: Session, parts: list[Json]) -> None:
+    typed: list[str] = []
+    attached: list[str] = []
+    for part in parts:
+        sort = part.get("type")
+        if sort in ("text", "subtask") and not part.get("ignored"):
+            (attached if part.get("synthetic") else typed).append(
+                as_name(first(part, "text", "prompt"))
+            )
+        elif sort == "file":
+            attached.append(f"[file] {as_name(part.get('filename'))}")
+        elif sort in (*_BOOKKEEPING, "text"):
+            session.passed(sort)
+        else:
+            session.unknown(sort, part)
+    session.user("\n".join(typed))
+    session.context("\n".join(attached))
+
+
+def _add_part(session: Session, part: Json) -> None:
+    sort = part.get("type")
+    if sort in ("text", "reasoning"):
+        session.say(part.get("text"))
+    elif sort == "file":
+        session.say("[file]")
+    elif sort == "tool":
+        state, call_id = as_dict(part.get("state")), part.get("callID")
+        session.call(part.get("tool"), state.get("input"), call_id)
+        if state.get("status") in ("completed", "error"):
+            error = any_failed(
+                state["status"] == "error", code_failed(dig(state, "metadata", "exit"))
+            )
+            session.result(first(state, "error", "output"), call_id, error)
+    elif sort == "step-finish" and part.get("reason") == "length":
+        session.failure("The model's reply was cut off: length")
+    elif sort in (*_BOOKKEEPING, "step-finish"):
+        session.passed(sort)
+    else:
+        session.unknown(sort, part)
+
+
+def _add_error(session: Session, error: object) -> None:
+    said = (as_name(dig(error, "name")), as_name(dig(error, "data", "message")))
+    session.failure(": ".join(filter(None, said)) or error)

@@ -1,0 +1,46 @@
+"""The transcripts that Windsurf's Cascade writes for its hooks."""
+
+from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.log_file import LogFile
+from stepfinder.formats.messages.exit_codes import any_failed, code_failed
+from stepfinder.formats.records import Record
+from stepfinder.formats.values import as_dict, as_name, first
+from stepfinder.trajectory import Trajectory
+
+_OUTPUTS = ("output", "result", "error")
+_NOT_ARGUMENTS = (*_OUTPUTS, "exit_code")
+
+
+def detect(log: LogFile) -> bool:
+    marks = ("user_input", "planner_response")
+    return any(
+        step.get("type") == mark and isinstance(step.get(mark), dict)
+        for step in objects(log)
+        for mark in marks
+    )
+
+
+def read(log: LogFile) -> Runs:
+    return each_stream(log, _transcript, lambda _: None)
+
+
+def _transcript(records: list[Record]) -> Trajectory:
+    """A step keeps its data under its type's name. All but two of the types are tools."""
+    session = Session()
+    for step in session.lines(records):
+        sort = as_name(step.get("type"))
+        data = as_dict(step.get(sort))
+        if sort == "user_input":
+            session.user(data.get("user_response"))
+        elif sort == "planner_response":
+            session.end_turn()
+            session.say(data.get("response"))
+        elif sort == "error_message":
+            session.failure(data)
+        elif data:
+            session.call(sort, {key: data[key] for key in data if key not in _NOT_ARGUMENTS})
+            failed = any_failed(step.get("status") == "error", code_failed(data.get("exit_code")))
+            session.result(first(data, *_OUTPUTS) or step.get("status"), error=failed)
+        else:
+            session.unknown(sort, step)
+    return session.finish()
