@@ -51,7 +51,9 @@ class Session:
 
     def items(self, record: Json, key: str, time: str = "timestamp") -> Iterator[Json]:
         """Like `lines`, for a list inside a document."""
-        return self.lines(listed(record.get(key), key), time)
+        yield from self.lines(listed(record.get(key), key), time)
+        # What is added next, such as how the run ended, is not from the last item.
+        self.place, self._time = self._outer, None
 
     def at(self, time: object) -> None:
         self._time = as_time(time)

@@ -20,6 +20,7 @@ def test_inspect_scores_errors_and_limits():
         "quote/crash": (False, "system system!: RuntimeError('the tariff service crashed')"),
         "quote/limit": (False, "system system!: Message limit exceeded. count: 8; limit: 7"),
     }
+    assert logs["quote/crash"].steps[-1].place == "samples/crash_epoch_1.json"
     wrong = logs["quote/wrong"]
     assert outline(wrong)[3] == "assistant tool_result!: no tariff for Bern"
     assert wrong.answered_call(3).arguments == {"city": "Bern"}
