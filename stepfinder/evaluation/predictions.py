@@ -85,7 +85,7 @@ class Prediction:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Prediction":
-        known = {name: row.get(name) if name in _OPTIONAL else row[name] for name in _COLUMNS}
+        known = {name: row[name] for name in _COLUMNS if name in row or name not in _OPTIONAL}
         known |= {name: tuple(row[name]) for name in ("probabilities", "ranking", "speakers")}
         return cls(**known, extra={key: row[key] for key in row if key not in known})
 

@@ -117,7 +117,8 @@ class SuiteRecord:
     @classmethod
     def load(cls, folder: Path) -> "SuiteRecord":
         with _reading(folder / SUITE_FILE) as stored:
-            return cls(**stored | {"parts": [SuitePart(**part) for part in stored["parts"]]})
+            stored["parts"] = [SuitePart(**part) for part in stored["parts"]]
+            return cls(**stored)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from stepfinder.evaluation.breakdown import BREAKDOWNS, Grouping
 from stepfinder.evaluation.metrics import estimate, outcome, tasks_of
 from stepfinder.evaluation.predictions import Prediction
 from stepfinder.reports.comparison.document import Cell, Column, Row, Table, estimate_cell, percent
-from stepfinder.reports.comparison.pairing import FEWEST_DIFFERING_TASKS, Comparison, Difference
+from stepfinder.reports.comparison.pairing import Comparison, Difference
 from stepfinder.reports.comparison.runs import Run
-from stepfinder.reports.comparison.tables import difference_cell
+from stepfinder.reports.comparison.tables import STAR_NOTE, difference_cell
 
 _FEWEST_TASKS_FOR_AN_INTERVAL = 5
 
@@ -56,8 +56,7 @@ def breakdown_table(comparison: Comparison, by: str) -> Table:
         )
     if paired:
         notes.append(
-            f"Differences are from {reference.label}; * marks one whose interval excludes zero, "
-            f"with {FEWEST_DIFFERING_TASKS} or more tasks differing. Among many, some do by luck."
+            f"Differences are from {reference.label}; {STAR_NOTE}. Among many, some do by luck."
         )
     return Table(
         f"by-{by}",

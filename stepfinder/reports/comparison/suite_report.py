@@ -34,7 +34,7 @@ from stepfinder.reports.comparison.runs import Run, gather_warnings
 from stepfinder.reports.comparison.sections import run_facts
 from stepfinder.reports.comparison.trials import Sweep
 
-_STAR = "Differences are paired, from the reference row; * marks those not within noise."
+_STAR = f"Differences are paired, from the reference row; {tables.STAR_NOTE}."
 
 
 @dataclass

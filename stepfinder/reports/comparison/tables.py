@@ -27,6 +27,10 @@ from stepfinder.reports.comparison.runs import Run, differing_keys
 RANKING_METRICS = ("step_accuracy", "acc_at_2", "acc_at_3")
 TOLERANCE_METRICS = ("step_accuracy", *(f"within_{limit}" for limit in TOLERANCES))
 
+STAR_NOTE = (
+    f"* marks one whose interval excludes zero, if {FEWEST_DIFFERING_TASKS} or more tasks differ"
+)
+
 _RUN = Column("Run", numeric=False)
 _TONES: Mapping[Verdict, Literal["better", "worse", "quiet"]] = {
     Verdict.BETTER: "better",
