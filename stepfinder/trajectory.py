@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Self
 
 from stepfinder.errors import LogError
@@ -14,6 +15,7 @@ from stepfinder.errors import LogError
 _BRACKETED_SUFFIX = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\])\s*$")
 
 
+@lru_cache(maxsize=1024)
 def base_agent(name: str) -> str:
     """An agent's name without a bracketed suffix: `Planner (thought)` is `Planner`."""
     return _BRACKETED_SUFFIX.sub("", name).strip() or name.strip()

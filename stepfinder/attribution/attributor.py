@@ -81,7 +81,9 @@ class Attributor:
         log = _as_trajectory(trajectory_or_messages)
         if self._model.network is not None and self._embedder is not None:
             self._model.network.check_encoder(self._embedder)
-        (features,) = extract_features([log], self._embedder, signals=bool(self._model.linear))
+        (features,) = extract_features([log], self._embedder, signals=False)
+        if self._model.linear is not None:
+            features = replace(features, signals=self._model.linear.signals_of(log))
         departures = None if references is None else references.lift(log)
         result = self._model.attribute(
             features,

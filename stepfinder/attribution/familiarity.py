@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -34,15 +35,20 @@ _MARGIN = 0.75
 _LOWEST_THRESHOLD = 0.4
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Familiarity:
     sketches: NDArray[np.float16] = field(repr=False)
     thresholds: NDArray[np.float32] = field(repr=False)
     """For each sketch, the cosine that a run must reach. Uniform systems get strict ones."""
 
+    @cached_property
+    def _wide_sketches(self) -> NDArray[np.float32]:
+        return self.sketches.astype(np.float32)
+
     def similarity(self, trajectory: Trajectory) -> float:
         """How close the run comes to a training log, where 1 or more is familiar."""
-        cosines = self.sketches.astype(np.float32) @ _sketch(trajectory)
+        # Not `@`, whose threads would fight those of a batch's other workers.
+        cosines = np.einsum("ij,j->i", self._wide_sketches, _sketch(trajectory))
         return float((cosines / self.thresholds).max())
 
     def is_familiar(self, trajectory: Trajectory) -> bool:

@@ -9,16 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepfinder.errors import ModelError
-from stepfinder.features.signals import SIGNAL_NAMES, SIGNALS, SIGNALS_VERSION, StepSignals
+from stepfinder.features.signals import (
+    SIGNAL_NAMES,
+    SIGNALS,
+    SIGNALS_VERSION,
+    StepSignals,
+    compute_signals,
+)
 from stepfinder.features.signals.first_release import SUCCESSORS
-from stepfinder.features.signals.phrases import SOURCES, source_of
+from stepfinder.features.signals.phrases import LEARNED_PHRASES, SOURCES, source_of
 from stepfinder.features.signals.structure import PLACE
 from stepfinder.scoring.saved_part import reading_saved
+from stepfinder.trajectory import Trajectory
 
 FORMAT_VERSION = 1
 
 _FAMILIES = np.array([s.family for s in SIGNALS.values()] + [s.family for s in SOURCES])
 _FAMILY_NAMES = tuple(dict.fromkeys(_FAMILIES.tolist()))
+_IN_FAMILY = np.array([name == _FAMILIES for name in _FAMILY_NAMES], dtype=np.float64)
 _TELLING = np.array([signal.is_telling for signal in SIGNALS.values()])
 # A reason must raise the step's odds by about 5%.
 _SMALLEST_LIFT = 0.05
@@ -33,9 +41,18 @@ class LinearScorer:
     """In rising order."""
     phrase_weights: NDArray[np.float32] = field(repr=False)
 
-    @property
+    @cached_property
     def is_first_release(self) -> bool:
         return not SUCCESSORS.keys().isdisjoint(self.signal_weights)
+
+    @cached_property
+    def _reads_words(self) -> bool:
+        used = set(source_of(self.phrase_keys).tolist())
+        return any(SOURCES[source].family == LEARNED_PHRASES for source in used)
+
+    def signals_of(self, log: Trajectory) -> StepSignals:
+        """Only those that this model gives a weight."""
+        return compute_signals(log, retired=self.is_first_release, words=self._reads_words)
 
     def scores(self, signals: StepSignals) -> NDArray[np.float64]:
         """One score a step. Their softmax is the model's belief about the root cause."""
@@ -44,8 +61,8 @@ class LinearScorer:
 
     def parts(self, signals: StepSignals) -> dict[str, NDArray[np.float64]]:
         """The scores split by signal family. The parts add up to `scores`."""
-        terms = _terms(self, signals)
-        return {name: terms[:, name == _FAMILIES].sum(axis=1) for name in _FAMILY_NAMES}
+        by_family = np.einsum("st,ft->fs", _terms(self, signals), _IN_FAMILY)
+        return dict(zip(_FAMILY_NAMES, by_family, strict=True))
 
     def reasons(
         self, signals: StepSignals, step: int, limit: int = 4, *, telling: bool = False
@@ -63,8 +80,11 @@ class LinearScorer:
         rivals[step] = -np.inf
         chances = np.exp(rivals - rivals.max())
         leads = terms[step] - np.stack([terms.mean(axis=0), chances @ terms / chances.sum()])
-        sentences = np.array(self._sentences(signals, step, telling), dtype=object)
-        lifts = {text: leads[:, sentences == text].sum(axis=1).min() for text in sentences if text}
+        told: dict[str, NDArray[np.float64]] = {}
+        for column, text in enumerate(self._sentences(signals, step, telling)):
+            if text:
+                told[text] = told.get(text, 0) + leads[:, column]
+        lifts = {text: min(pair.tolist()) for text, pair in told.items()}
         ranking = sorted(lifts, key=lambda text: -lifts[text])
         return [text for text in ranking if lifts[text] >= _SMALLEST_LIFT][:limit]
 
@@ -109,9 +129,8 @@ class LinearScorer:
     def _sentences(self, signals: StepSignals, step: int, telling: bool) -> list[str]:
         """Each term of the step's score in words. Terms that tell one story share a sentence."""
         if telling:
-            shown = zip(SIGNAL_NAMES, signals.values[step] * _TELLING > 0, strict=True)
-            sentences = [signals.explain(step, name) if fires else "" for name, fires in shown]
-            return sentences + [""] * len(SOURCES)
+            shown = zip(SIGNAL_NAMES, (signals.values[step] * _TELLING).tolist(), strict=True)
+            return [signals.explain(step, name) if value else "" for name, value in shown]
         sentences = [signals.explain(step, name) for name in SIGNAL_NAMES]
         for source, phrases in zip(SOURCES, self._telling_phrases(signals, step), strict=True):
             listing = ", ".join(f'"{phrase}"' for phrase in phrases[:_PHRASES_SHOWN])

@@ -83,8 +83,10 @@ class StepSignals:
         return [text for texts in read_phrases(surroundings) for text in texts]
 
 
-def compute_signals(trajectory: Trajectory, *, retired: bool = True) -> StepSignals:
-    """Without `retired`, the columns that only a model of the first release reads stay 0."""
+def compute_signals(
+    trajectory: Trajectory, *, retired: bool = True, words: bool = True
+) -> StepSignals:
+    """A model that gives them no weight can spare the `retired` signals, and phrases of `words`."""
     run = Run(trajectory.steps, trajectory.question, trajectory.roles.values())
     values = np.zeros((len(run), len(SIGNALS)), dtype=np.float32)
     details = {}
@@ -99,8 +101,9 @@ def compute_signals(trajectory: Trajectory, *, retired: bool = True) -> StepSign
             values[step, column] = hit.strength
             if hit.detail:
                 details[step, signal.name] = hit.detail
+    words_at = run.words.__getitem__ if words else lambda _step: []
     phrases = hash_phrases(
-        [_surroundings(run.steps, run.turns, t, run.words.__getitem__) for t in range(len(run))]
+        [_surroundings(run.steps, run.turns, t, words_at) for t in range(len(run))]
     )
     return StepSignals(values, phrases, run.steps, run.turns, details)
 

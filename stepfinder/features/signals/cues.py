@@ -15,6 +15,8 @@ class Cue:
 
     def find(self, vocabulary: Set[str], spaced_words: str) -> str:
         """The text's first entry, if any. `spaced_words` has a space at each end."""
+        if self._last_words.isdisjoint(vocabulary):
+            return ""
         places = [
             (spaced_words.find(f" {phrase} "), phrase)
             for word in self._last_words & vocabulary

@@ -1,10 +1,9 @@
 """How a signal is declared: a function of the run, with its meaning in words."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
-
-import numpy as np
 
 from stepfinder.features.signals.run import Run
 
@@ -88,10 +87,8 @@ def saturating(count: float, half: float) -> float:
 
 def ranked(values: Sequence[float]) -> list[float]:
     """Each value's rank in the run, from 0 to 1, so that it reads alike on any agent system."""
-    ordered = np.sort(values)
-    below = np.searchsorted(ordered, values, side="left")
-    up_to = np.searchsorted(ordered, values, side="right")
-    return [float(rank) for rank in (below + up_to) / (2 * len(ordered))]
+    ordered, twice = sorted(values), 2 * len(values)
+    return [(bisect_left(ordered, v) + bisect_right(ordered, v)) / twice for v in values]
 
 
 def share(part: Set[str], whole: Set[str]) -> float:

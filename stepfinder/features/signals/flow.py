@@ -49,8 +49,7 @@ def novelty(run: Run) -> list[float]:
 
 @content.signal(SUSPICIOUS, "brings in wording that later steps take up")
 def influence(run: Run) -> list[float]:
-    counts = run.steps_with_word
-    taken_up = [sum(counts[word] > 1 for word in words) for words in run.new_words]
+    taken_up = run.taken_up
     most = max((taken_up[t] for t in run.contributions), default=0) or 1
     return [min(count / most, 1.0) * acts for count, acts in zip(taken_up, run.acts, strict=True)]
 

@@ -1,8 +1,9 @@
 """A run as the signals see it. Only steps, question and prompts get in, so no label can leak."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
+from itertools import pairwise
 
 from stepfinder.checks.effects import changes_something
 from stepfinder.features.signals import cues
@@ -12,6 +13,8 @@ from stepfinder.trajectory import Step, StepKind, agent_key
 _FEWEST_WORDS = 4
 _ERROR_WINDOW = 40
 _SHORT_STEP = 5
+_TURNS_COMPARED = 4
+_NEAR_COPY = 0.7
 
 
 class Run:
@@ -72,8 +75,35 @@ class Run:
         return new_words
 
     @cached_property
-    def steps_with_word(self) -> Counter[str]:
-        return Counter(word for vocabulary in self.vocabulary for word in vocabulary)
+    def taken_up(self) -> list[int]:
+        """How many of the step's new words a later step has too."""
+        later: set[str] = set()
+        counts = []
+        for new, vocabulary in zip(self.new_words[::-1], self.vocabulary[::-1], strict=True):
+            counts.append(len(new & later))
+            later |= vocabulary
+        return counts[::-1]
+
+    @cached_property
+    def echoes(self) -> list[float]:
+        """For each step but the first, the share of its words that the step before has too."""
+        return [len(before & now) / (len(now) or 1) for before, now in pairwise(self.vocabulary)]
+
+    @cached_property
+    def near_copies(self) -> dict[int, int]:
+        """Each contribution that says much the same as one of its speaker's last few, with it."""
+        recent: defaultdict[str, deque[tuple[int, Set[str]]]] = defaultdict(
+            lambda: deque(maxlen=_TURNS_COMPARED)
+        )
+        copies = {}
+        for t in self.contributions:
+            terms = self.vocabulary[t].union(self.values[t])
+            for earlier, others in recent[self.speakers[t]]:
+                if likeness(terms, others) > _NEAR_COPY:
+                    copies[t] = earlier
+                    break
+            recent[self.speakers[t]].append((t, terms))
+        return copies
 
     @cached_property
     def values(self) -> list[dict[str, str]]:
@@ -168,6 +198,12 @@ def count_earlier(items: Iterable[object]) -> list[int]:
         counts.append(seen[item])
         seen[item] += 1
     return counts
+
+
+def likeness(first: Set[str], second: Set[str]) -> float:
+    """The Jaccard index."""
+    common = len(first & second)
+    return common / (len(first) + len(second) - common or 1)
 
 
 def _spaced(words: Sequence[str]) -> str:

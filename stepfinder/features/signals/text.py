@@ -1,6 +1,7 @@
 """What is read from one step's text: its words, its values and the answer that it states."""
 
 import re
+from functools import lru_cache
 
 # Work on a step is bounded by reading its head and its tail. Values get the wider window, since
 # one that is missed in a long tool result would look invented when a later step quotes it.
@@ -39,9 +40,10 @@ def words_of(text: str) -> list[str]:
     return _LETTERS.findall(_UNSPACED.sub(r" \g<0> ", text))
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def name_words(name: str) -> tuple[str, ...]:
     """The words of an identifier: `WebSurfer_2` gives `web` and `surfer`."""
-    return words_of(_CAMEL_HUMP.sub(" ", name))
+    return tuple(words_of(_CAMEL_HUMP.sub(" ", name)))
 
 
 def values_of(text: str) -> dict[str, str]:
@@ -59,7 +61,10 @@ def values_of(text: str) -> dict[str, str]:
 
 def stated_answer(text: str) -> str:
     """What follows the last `the answer is` or the like near the end of the text, or nothing."""
-    *before, after = _ANSWER_CUE.split(text[-_ANSWER_WINDOW:])
+    text = text[-_ANSWER_WINDOW:]
+    if "nswer" not in (folded := text.casefold()) and "boxed" not in folded:
+        return ""
+    *before, after = _ANSWER_CUE.split(text)
     if not before:
         return ""
     return _ANSWER_END.split(after[:_LONGEST_QUOTE], maxsplit=1)[0].strip(" \t\r'$]")
