@@ -25,6 +25,7 @@ SECTIONS = {
     "throughput": attribution.throughput,
     "long_runs": attribution.long_runs,
     "many_runs": attribution.many_runs,
+    "huge_step": attribution.huge_step,
 }
 
 

@@ -1,43 +1,72 @@
-"""`stepfinder attribute` with the bundled model: as a whole process, with an empty cache."""
+"""`attribute` and `triage` with the bundled model: as whole processes, with an empty cache."""
 
+import base64
+import compileall
+import io
+import json
+import random
 import statistics
+import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import cycle, islice, pairwise
+import tarfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
 import torch
 
 from benchmarks.encoding import OneAtATime, who_and_when
-from benchmarks.measuring import STEPFINDER, Cost, Row, process_cost, scratch, seconds, write_logs
+from benchmarks.measuring import STEPFINDER, Cost, Row, process_cost, scratch, seconds
 from stepfinder.data.corpora import load_corpus
 from stepfinder.features.projection import Projection
+from stepfinder.files import write_json_lines
 from stepfinder.models.config import NetworkConfig
 from stepfinder.models.network import StepFinderNetwork
 from stepfinder.paths import data_dir
 from stepfinder.trajectory import Step, Trajectory
 
 ROUNDS = 7
-MEMORY_LIMIT_MB = 1500
+FIRST_RELEASE = "e40fd7c4b3ece86a345ea730e17c7ea01af69c96"
+ROOT = Path(__file__).parents[2]
 
 
-def attribute(path: Path, *options: str) -> Cost:
+def cost(*arguments: object) -> Cost:
     with scratch():
-        return process_cost(*STEPFINDER, "attribute", path, *options)
+        return process_cost(*STEPFINDER, *arguments)
+
+
+def median_seconds(*commands: Callable[[], Cost], rounds: int = ROUNDS) -> list[float]:
+    """The commands take turns, so that a busy moment slows them alike."""
+    compileall.compile_dir(ROOT / "stepfinder", quiet=1)  # As pip does on installing.
+    times = [[command().seconds for command in commands] for _ in range(rounds)]
+    return list(map(statistics.median, zip(*times, strict=True)))
+
+
+@contextmanager
+def first_release() -> Iterator[Callable[..., Cost]]:
+    """Yield a function like `cost`, which runs that commit's code."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+    with scratch() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+        compileall.compile_dir(folder / "stepfinder", quiet=1)
+
+        def released_cost(*arguments: object) -> Cost:
+            with chdir(folder):  # `python -m` looks here first.
+                return cost(*arguments)
+
+        released_cost("attribute", ROOT / "examples/failed_run.json")  # Downloads its encoder.
+        yield released_cost
 
 
 def cold_start() -> Iterator[Row]:
     log = next(log for log in load_corpus("who_and_when_alg") if len(log) == 10)
-    rounds = [
-        (
-            attribute(Path(log.source)).seconds,
-            process_cost(sys.executable, "-c", "import torch").seconds,
-        )
-        for _ in range(1 + ROUNDS)
-    ]
-    ours, theirs = map(statistics.median, zip(*rounds[1:], strict=True))
-    what = "Attributing a 10-step log from a cold start, against `import torch`"
-    yield Row(what, f"{ours:.2f} s, {theirs:.2f} s", theirs / ours, "×", at_least=1)
+    ours, theirs = median_seconds(
+        lambda: cost("attribute", log.source),
+        lambda: process_cost(sys.executable, "-c", "import torch"),
+    )
+    what = "A cold answer for a 10-step log, as a share of `import torch`"
+    yield Row(what, f"{ours:.2f} s, {theirs:.2f} s", ours / theirs, "", at_most=0.2)
 
 
 def throughput() -> Iterator[Row]:
@@ -52,53 +81,75 @@ def throughput() -> Iterator[Row]:
             content, agent = (torch.from_numpy(x)[None] for x in projection(encoder.embed(log)))
             network(content, agent, torch.ones(1, len(log), dtype=torch.bool))
 
-    ours, theirs = attribute(data_dir() / "who_and_when", "--json").seconds, seconds(the_papers_way)
-    what = f"Attributing all {len(logs)} Who&When logs, against one text at a time through MiniLM"
-    yield Row(what, f"{ours:.1f} s, {theirs:.0f} s", theirs / ours, "×", at_least=10)
+    command = ("attribute", data_dir().resolve() / "who_and_when", "--json")
+    with first_release() as released_cost:
+        ours, old = median_seconds(
+            lambda: cost(*command), lambda: released_cost(*command), rounds=3
+        )
+    theirs = seconds(the_papers_way)
+    what = f"All {len(logs)} Who&When logs, against one text at a time through MiniLM"
+    yield Row(what, f"{ours:.1f} s, {theirs:.0f} s", theirs / ours, "×", at_least=100)
+    what = "The same, against the first release"
+    yield Row(what, f"{ours:.1f} s, {old:.1f} s", old / ours, "×", at_least=5)
 
 
 def long_runs() -> Iterator[Row]:
-    """Real steps, repeated as needed. Attention's quadratic share is not taken off."""
-    steps = [step for log in load_corpus("who_and_when_hc") for step in log.steps]
-    return _growth("steps", (130, 1300, 10_000), lambda count: [_run(steps, count, 0)])
+    """Real steps, repeated as needed. Start-up is taken off, or it would flatter the growth."""
+    logs = load_corpus("who_and_when_hc")
+    steps = [step for log in logs for step in log.steps]
+    with scratch() as folder:
+        files = [_write(folder / f"{n}.jsonl", [(logs[0], steps, n)]) for n in (2, 2000, 20_000)]
+        commands = (lambda file=file: cost("attribute", file, "--json") for file in files)
+        start_up, few, many = median_seconds(*commands, rounds=3)
+    figures = f"{few - start_up:.1f} s, {many - start_up:.1f} s"
+    growth = (many - start_up) / (few - start_up)
+    yield Row("From 2,000 to 20,000 steps, without start-up", figures, growth, "×", at_most=11)
 
 
 def many_runs() -> Iterator[Row]:
-    logs = load_corpus("who_and_when_alg")
+    logs = islice(cycle(load_corpus("who_and_when_alg")), 10_000)
+    with scratch() as folder, first_release() as released_cost:
+        file = _write(folder / "runs.jsonl", [(log, log.steps, len(log)) for log in logs])
+        ours, old = cost("triage", file, "--json"), released_cost("attribute", file, "--json")
+    what = "10,000 logs through `triage`, against the first release's `attribute`"
+    figures = f"{ours.seconds:.0f} s, {old.seconds:.0f} s"
+    yield Row(what, figures, old.seconds / ours.seconds, "×", at_least=5)
+    yield Row("Peak memory of its largest process", "", ours.megabytes, " MB", at_most=1000)
 
-    def runs(count: int) -> Iterator[Trajectory]:
-        for number, log in enumerate(islice(cycle(logs), count)):
-            yield _run(log.steps, len(log), number)
 
-    return _growth("logs", (1000, 10_000), runs)
-
-
-def _growth(
-    unit: str, counts: Sequence[int], runs: Callable[[int], Iterable[Trajectory]]
-) -> Iterator[Row]:
+def huge_step() -> Iterator[Row]:
+    dice, size = random.Random(0), 10**7
+    texts = {
+        "minified JSON": json.dumps([{"id": n} for n in range(size // 13)], separators=(",", ":")),
+        "base64": base64.b64encode(dice.randbytes(size * 3 // 4)).decode(),
+        "Chinese": "".join(chr(dice.randrange(0x4E00, 0x9FA0)) for _ in range(size // 3)),
+    }
+    peaks = {}
     with scratch() as folder:
-        costs = {
-            count: attribute(write_logs(folder / "runs.jsonl", runs(count)), "--json")
-            for count in (1, *counts)
+        for name, text in texts.items():
+            call = {"id": "a", "function": {"name": "fetch", "arguments": "{}"}}
+            messages = [
+                {"role": "assistant", "tool_calls": [call]},
+                {"role": "tool", "tool_call_id": "a", "content": text},
+                {"role": "assistant", "content": "It holds 12 rows."},
+            ]
+            (folder / "run.json").write_text(json.dumps(messages, ensure_ascii=False), "utf-8")
+            peaks[name] = cost("attribute", folder / "run.json").megabytes
+    figures = ", ".join(f"{name} {peak:.0f}" for name, peak in peaks.items())
+    yield Row("Peak memory for one 10 MB step", figures, max(peaks.values()), " MB", at_most=400)
+
+
+def _write(path: Path, runs: Sequence[tuple[Trajectory, Sequence[Step], int]]) -> Path:
+    """In the first release's plain form. Each step is numbered, so that a repeat saves no work."""
+    records = (
+        {
+            "question": log.question,
+            "history": [
+                {"name": step.agent, "kind": step.kind, "content": f"{step.content} ({n}.{t})"}
+                for t, step in enumerate(islice(cycle(steps), count))
+            ],
         }
-    # Start-up is taken off, or it would flatter the growth from a small input.
-    start_up = costs.pop(1).seconds
-    for (few, small), (many, large) in pairwise(costs.items()):
-        yield Row(
-            f"From {few:,} to {many:,} {unit}, without start-up",
-            f"{small.seconds - start_up:.1f} s, {large.seconds - start_up:.1f} s",
-            (large.seconds - start_up) / (small.seconds - start_up),
-            "×",
-            at_most=round(1.5 * many / few, 1),
-        )
-    peak = max(cost.megabytes for cost in costs.values())
-    yield Row(f"Peak memory at {max(costs):,} {unit}", "", peak, " MB", at_most=MEMORY_LIMIT_MB)
-
-
-def _run(steps: Sequence[Step], count: int, number: int) -> Trajectory:
-    """Each step is numbered, so that no work is saved on a repeat."""
-    numbered = (
-        Step(step.agent, f"({number}.{index}) {step.content}", step.kind, step.error)
-        for index, step in enumerate(islice(cycle(steps), count))
+        for n, (log, steps, count) in enumerate(runs)
     )
-    return Trajectory(str(number), tuple(numbered), question=steps[0].content[:300])
+    write_json_lines(path, records)
+    return path
