@@ -20,6 +20,7 @@ _INJECTED = (
     "<user_action>", "<recommended_plugins>", "<goal_context>", "<codex_internal_context",
     "<agent_message_board_notification>", "<external_",
 )  # fmt: skip
+_TURN_ENDS = ("task_complete", "turn_complete")
 _IDE_REQUEST = "## My request for Codex:"
 
 
@@ -43,6 +44,7 @@ def read(log: LogFile) -> Runs:
 def _rollout(records: list[Record]) -> Trajectory:
     session = Session()
     meta: Json = {}
+    ended_in_error = False
     failures: dict[str, bool | None] = {}
     for line in session.lines(records):
         sort, payload = first(line, "type", "record_type"), as_dict(line.get("payload"))
@@ -50,6 +52,8 @@ def _rollout(records: list[Record]) -> Trajectory:
             meta = meta or payload or line
         elif sort == "event_msg":
             _add_event(session, payload, failures)
+            if payload.get("type") in (*_TURN_ENDS, "task_started"):
+                ended_in_error = bool(payload.get("error"))
         elif sort == "response_item":
             _add_item(session, payload)
         else:
@@ -62,6 +66,7 @@ def _rollout(records: list[Record]) -> Trajectory:
     return session.finish(
         question=asked.partition(_IDE_REQUEST)[2].strip(),
         roles={session.agent: text_of(prompt)} if prompt else None,
+        succeeded=False if ended_in_error else None,
         trace_id=as_name(meta.get("id")),
     )
 
@@ -73,7 +78,7 @@ def _add_event(session: Session, event: Json, failures: dict[str, bool | None]) 
         session.failure(f"The turn was aborted: {as_name(event.get('reason'))}")
     elif sort == "error":
         session.failure(event.get("message"))
-    elif sort in ("task_complete", "turn_complete") and event.get("error"):
+    elif sort in _TURN_ENDS and event.get("error"):
         session.failure(dig(event, "error", "message") or event["error"])
     else:
         session.passed("event_msg")

@@ -20,7 +20,8 @@ _AFTER = (
     # Copilot
     rf"<(?:exited|shellId: [^<>]* completed) with exit code {_CODE}>",
     # Gemini CLI
-    rf"\nExit Code: {_CODE}(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*",
+    rf"\nExit Code: {_CODE}(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"
+    r"(?:\n</untrusted_context>)?",
 )
 
 

@@ -382,3 +382,10 @@ def test_claude_codes_status_can_only_show_failure(subtype, succeeded):
     ending = {"type": "result", "subtype": subtype, "is_error": False}
     log = run(lines(claude("1", None, assistant("On it.")), ending))
     assert (log.succeeded, bool(log.steps[-1].error)) == (succeeded, succeeded is False)
+
+
+def test_a_codex_run_failed_if_its_last_turn_did():
+    failed = rollout("event_msg", type="task_complete", error={"message": "quota"})
+    resumed = rollout("event_msg", type="task_complete")
+    assert run(lines(*LOGS["codex"], failed)).succeeded is False
+    assert run(lines(*LOGS["codex"], failed, resumed)).succeeded is None

@@ -147,6 +147,7 @@ def test_the_pieces_of_a_turn_are_one_step():
         ("no\n[Command finished with exit code 1]", True),
         ("no\n<exited with exit code 1>", True),
         ("Output: no\nExit Code: 1\nProcess Group PGID: 7", True),
+        ("<untrusted_context>\nOutput: no\nExit Code: 1\n</untrusted_context>", True),
         ("The log says:\nExit code 1\nand goes on.", None),
     ],
 )
