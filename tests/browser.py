@@ -75,6 +75,26 @@ def open_page(browser):
     assert problems == []
 
 
+@pytest.fixture
+def firefox(tmp_path):
+    """Headless Firefox under Selenium. Downloads go to `tmp_path`."""
+    binary = shutil.which("firefox-esr") or shutil.which("firefox")
+    driver = shutil.which(os.environ.get("STEPFINDER_TEST_GECKODRIVER", "geckodriver"))
+    if not binary or not driver:
+        pytest.skip(
+            "install Firefox, and put geckodriver on PATH or in STEPFINDER_TEST_GECKODRIVER"
+        )
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = os.path.realpath(binary)
+    options.add_argument("-headless")
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(tmp_path))
+    # With the driver's path given, Selenium downloads nothing and reports no statistics.
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as launched:
+        yield launched
+
+
 def save_labels(page, path):
     """Press the key that saves the labels file, and put the download at `path`."""
     with page.expect_download() as download:

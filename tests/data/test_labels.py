@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from stepfinder.data.labels import LabelsFile, apply_labels, log_identity, read_labels
 from stepfinder.errors import LogError
 from stepfinder.trajectory import Label, Step, Trajectory
+from tests.reports.attribution.helpers import make_run
 
 
 def run(name, question=None, topic=None):
@@ -59,6 +61,14 @@ def test_a_stream_is_labelled_one_run_or_fingerprint_at_a_time(save):
     next_night = run("a", topic="a second try")
     assert labels.apply(next_night) is next_night
     assert labels.label_of(next_night.fingerprint()) is None
+
+
+def test_a_file_saved_by_the_first_release_opens_whole():
+    labels = LabelsFile(
+        Path(__file__).parents[1] / "reports/attribution/format_1/stepfinder-labels.json"
+    )
+    assert [one.id for one in labels.entries.values()] == ["alpha", "beta", "elsewhere"]
+    assert labels.apply(make_run("elsewhere")).label == Label(5, "Tester", "an earlier batch")
 
 
 def test_swapped_file_names_keep_their_labels(save):

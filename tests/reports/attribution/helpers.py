@@ -1,9 +1,12 @@
+import json
 import math
 from dataclasses import replace
 
 from stepfinder.attribution.result import Attribution, Candidate, ConformalSet
+from stepfinder.checks import Evidence, Finding
+from stepfinder.data.labels import log_identity
 from stepfinder.reports.attribution.page import AttributionPage
-from stepfinder.trajectory import Step, Trajectory
+from stepfinder.trajectory import Label, Step, Trajectory
 
 AWKWARD_TEXT = (
     "</script><!--<script><img src=x onerror=\"document.title='ran'\"><b>bold</b> &amp; $script "
@@ -43,8 +46,18 @@ def attribute(trajectory, suspects=(4, 8, 1), **fields):
 def awkward_attribution(text=AWKWARD_TEXT):
     """The text in every place that a log or a saved model can fill."""
     trajectory = Trajectory(text, (Step(text, text, place=text),) * 2, text, source=text)
+    trajectory = replace(trajectory, label=Label(0, text, text, text, text))
     candidate = Candidate.at(trajectory, 0, 0.5, [text])
-    return Attribution(trajectory, (0.5, 0.5), (candidate,), {text: (0, 0)}, warnings=(text,))
+    found = Finding(text, 0, text, text, text, (Evidence(0, text),), text)
+    return Attribution(
+        trajectory, (0.5, 0.5), (candidate,), {text: (0, 0)}, warnings=(text,), findings=(found,)
+    )
+
+
+def finding(run, step, kind, *quotes, by=None):
+    evidence = tuple(Evidence(*quote) for quote in quotes)
+    message = f"The {kind} of {run.id}."
+    return Finding(kind, step, run.steps[step].agent, "search", message, evidence, by)
 
 
 def write_page(path, *attributions, **options):
@@ -52,3 +65,25 @@ def write_page(path, *attributions, **options):
         for attribution in attributions:
             page.add(attribution)
     return path
+
+
+def selected(page):
+    return page.locator('.step[aria-current="true"]')
+
+
+def load_labels(page, content):
+    text = content if isinstance(content, str) else json.dumps(content)
+    with page.expect_file_chooser() as chooser:
+        # A round trip, so that Playwright is listening before the key opens the chooser.
+        page.wait_for_selector("#load")
+        page.keyboard.press("l")
+    chooser.value.set_files({"name": "old.json", "mimeType": "text/json", "buffer": text.encode()})
+
+
+def labels_file(*pairs, **fields):
+    entries = [{**log_identity(run), "step": step, **fields} for run, step in pairs]
+    return {"format_version": 1, "labels": entries}
+
+
+RUNS = [make_run(name) for name in ("alpha", "beta", "gamma")]
+BATCH = [attribute(RUNS[0]), attribute(RUNS[1], (0,)), attribute(RUNS[2], (7, 2))]

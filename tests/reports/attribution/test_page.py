@@ -3,17 +3,26 @@
 import json
 import math
 import re
+import shlex
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from stepfinder.errors import LogError
+from stepfinder.formats import read
 from stepfinder.reports.attribution.page import AttributionPage
+from stepfinder.reports.attribution.train_command import data_overrides
+from tests.factories import QUICK, run
 from tests.reports.attribution.helpers import (
     AWKWARD_TEXT,
+    BATCH,
     attribute,
     awkward_attribution,
+    labels_file,
     make_run,
     write_page,
 )
@@ -38,6 +47,58 @@ def test_an_interrupted_or_empty_page_leaves_the_old_file(tmp_path):
     write_page(path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("error", [None, KeyboardInterrupt, BrokenPipeError])
+def test_a_page_that_was_not_written_is_not_announced(tmp_path, capsys, error):
+    """A pipe that breaks while the runs are being read leaves it unknown what the page lacks."""
+    path = tmp_path / "page.html"
+    path.write_text("old")
+
+    def results():
+        if error:
+            yield BATCH[0]
+            raise error
+
+    with suppress(error or ()), AttributionPage(path, announce=True) as page:
+        list(page.adding(results()))
+    assert capsys.readouterr().err == f"No page was written. {path} is from an earlier command.\n"
+    assert path.read_text() == "old"
+
+
+def test_a_closed_stdout_still_gives_the_whole_page(tmp_path, capsys):
+    path = tmp_path / "page.html"
+
+    def piped_to_head():
+        with AttributionPage(path, announce=True) as page:
+            for _ in page.adding(BATCH):
+                raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        piped_to_head()
+    assert [summary["name"] for summary in blocks(path, "summary")] == ["alpha", "beta", "gamma"]
+    assert capsys.readouterr().err == f"The page is in {path}\n"
+
+
+def test_a_line_that_is_not_whole_is_refused(tmp_path):
+    line = BATCH[0].to_dict() | {"probabilities": [1.0]}
+    with pytest.raises(LogError, match=r"alpha: .* not whole"):
+        AttributionPage(tmp_path / "page.html").add_line(line)
+
+
+def test_the_train_command_runs_after_columns_and_several_logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["night 1, a.csv", "it's é.csv", "2.csv", "[b].csv", "null"]
+    for name in names:
+        rows = "".join(f"Agent{t % 2},{name[:2]} says {t}\n" for t in range(4))
+        Path(name).write_text(f'"Who, exactly",2024\n{rows}', encoding="utf-8")
+    columns = {"agent": "Who, exactly", "content": "2024"}
+    logs = [log for name in names for log in read(name, format="csv", columns=columns)]
+    Path("labels.json").write_text(json.dumps(labels_file(*((log, 1) for log in logs))))
+    overrides = shlex.split(data_overrides(names, "csv", columns))
+    run("train", tmp_path / "out", *overrides, "data.labels=labels.json", *QUICK)
+    assert (tmp_path / "out/model/config.json").exists()
+    assert data_overrides(["-"]) == data_overrides([]) == "data.train=LOGS"
 
 
 def test_the_writer_keeps_no_run(tmp_path):

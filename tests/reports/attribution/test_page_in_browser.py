@@ -1,26 +1,25 @@
-"""Reading and labelling in Chromium. `open_page` also fails on any request or script error."""
+"""Reading a run in Chromium. `open_page` also fails on any request or script error."""
 
-import json
-import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import Error, expect
 
-from stepfinder.data.labels import apply_labels, log_identity, read_labels
-from stepfinder.trajectory import Label, StepKind
-from tests.browser import browser, open_page, save_labels  # noqa: F401
+from stepfinder.attribution.model import UNFAMILIAR_WARNING
+from stepfinder.data.labels import apply_labels, read_labels
+from stepfinder.trajectory import CallLink, Label, StepKind, ToolCall
+from tests.browser import save_labels
 from tests.reports.attribution.helpers import (
     AWKWARD_TEXT,
+    BATCH,
     attribute,
     awkward_attribution,
+    finding,
     make_run,
+    selected,
     write_page,
 )
-
-RUNS = [make_run(name) for name in ("alpha", "beta", "gamma")]
-BATCH = [attribute(RUNS[0]), attribute(RUNS[1], (0,)), attribute(RUNS[2], (7, 2))]
 
 # The lowest WCAG contrast ratio of any visible text against the colour behind it.
 LOWEST_CONTRAST = """() => {
@@ -41,18 +40,6 @@ LOWEST_CONTRAST = """() => {
 }"""
 
 
-@pytest.fixture
-def show(open_page, tmp_path):  # noqa: F811
-    def write_and_open(*attributions, logs=None, **options):
-        return open_page(write_page(tmp_path / "page.html", *attributions, logs=logs), **options)
-
-    return write_and_open
-
-
-def selected(page):
-    return page.locator('.step[aria-current="true"]')
-
-
 def visit(page, keys):
     """The step that is selected after each key."""
     steps = []
@@ -65,19 +52,6 @@ def visit(page, keys):
 def open_steps(page):
     rows = page.locator(".step:has(.body)")
     return rows.evaluate_all("rows => rows.map(row => Number(row.dataset.step))")
-
-
-def load_labels(page, content):
-    text = content if isinstance(content, str) else json.dumps(content)
-    with page.expect_file_chooser() as chooser:
-        # A round trip, so that Playwright is listening before the key opens the chooser.
-        expect(page.locator("#load")).to_be_visible()
-        page.keyboard.press("l")
-    chooser.value.set_files({"name": "old.json", "mimeType": "text/json", "buffer": text.encode()})
-
-
-def labels_file(*pairs):
-    return {"format_version": 1, "labels": [{**log_identity(r), "step": s} for r, s in pairs]}
 
 
 def test_a_run_opens_on_its_suspects_with_their_evidence(show):
@@ -102,6 +76,92 @@ def test_a_run_opens_on_its_suspects_with_their_evidence(show):
     assert len(set(colours)) == 4
     page.click('.cell[data-step="10"]')
     expect(selected(page).locator("pre")).to_have_text("run says number 10.")
+
+
+def test_findings_lead_and_a_click_goes_to_the_marked_quote(show):
+    output = "ok\r\n" * 900 + "2 failed,\r\n41 passed\r\n" + "done\n" * 50
+    run = make_run(length=400, step_9={"content": output}, step_350={"content": "All tests pass."})
+    findings = (
+        finding(
+            run, 350, "false_success", (350, "All tests pass"), (9, "2 failed,\r\n41 passed\r")
+        ),
+        finding(run, 3, "misread", (3, "says number"), (3, "number 3"), (None, "a rule"), by="llm"),
+    )
+    page = show(attribute(run, (350, 3, 1), findings=findings))
+    assert open_steps(page) == [3, 9, 350]
+    expect(selected(page).locator("mark.quote")).to_have_text("All tests pass")
+    expect(selected(page).locator(".evidence p")).to_have_text("The false_success of run.")
+    first, second = page.locator("#findings li").all()
+    expect(first).not_to_contain_text("LLM")
+    expect(second).to_contain_text("LLM's opinion")
+    expect(second).to_contain_text("a rule")
+    first.get_by_text("2 failed").click()
+    assert selected(page).locator("mark.quote").text_content() == "2 failed,\n41 passed"
+    expect(selected(page).locator("mark.quote")).to_be_in_viewport(ratio=1)
+    assert visit(page, "ffF") == [350, 3, 350]
+    page.keyboard.type("/er 3.\n")
+    overlapping = selected(page).locator("pre")
+    expect(overlapping).to_have_text("run says number 3.")
+    assert "".join(overlapping.locator("mark").all_text_contents()) == "says number 3."
+
+
+def test_with_no_finding_the_ranking_is_a_place_to_start(show):
+    page = show(attribute(make_run(), familiar=False, warnings=(UNFAMILIAR_WARNING,)))
+    expect(page.locator("#answer h2:visible")).to_have_text(["Nothing found", "Places to start"])
+    expect(page.get_by_text("unlike the model's training logs")).to_be_visible()
+    expect(page.locator(".warning:visible")).to_have_count(0)
+
+
+def test_a_run_that_succeeded_shows_no_suspects(show):
+    page = show(attribute(replace(make_run(), succeeded=True)))
+    expect(page.locator("#answer h2:visible")).to_have_text(["This run succeeded"])
+    assert "%" not in page.inner_text("#run")
+    assert visit(page, "s1") == [0, 0]
+    colours = page.locator(".cell").evaluate_all("c => c.map(e => getComputedStyle(e).background)")
+    assert len(set(colours)) == 1
+
+
+def test_a_result_shows_its_call_and_a_run_its_annotations(show):
+    calls = (ToolCall("a", "find", {"city": "Zürich"}), ToolCall("b", "book", "{broken"))
+    run = make_run(step_2={"calls": calls}, step_4={"answers": CallLink(2, "a"), "parent": 0})
+    others = (Label(10, "Coder", "paid twice", "model", "double charge"),)
+    page = show(attribute(replace(run, label=Label(1, "Coder"), other_labels=others)))
+    expect(selected(page).locator("code")).to_have_text('find({"city": "Zürich"})')
+    expect(selected(page)).to_contain_text("Delegated at step 0")
+    page.get_by_text("Answers step 2").click()
+    expect(selected(page)).to_have_attribute("data-step", "2")
+    expect(page.locator("#annotations li")).to_contain_text(["root cause", "model label"])
+    page.click("#annotations >> text=double charge")
+    expect(selected(page)).to_contain_text("double charge: paid twice")
+
+
+def test_a_laptop_shows_the_finding_every_suspect_and_the_label(show):
+    run = make_run(agents=[f"Agent {index} " + "with a long name " * 5 for index in range(6)])
+    found = (finding(run, 4, "loop", (4, "number 4"), (1, "number 1")),)
+    result = attribute(run, findings=found, warnings=("Odd.",))
+    # What a browser's own bars leave of 1366 by 768.
+    page = show(result, BATCH[0], viewport={"width": 1366, "height": 650})
+    page.keyboard.type(".c")
+    for part in page.locator("#findings li, #suspects li, #teach").all():
+        expect(part).to_be_in_viewport(ratio=1)
+    cut = (
+        "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.title === e.textContent)"
+    )
+    assert set(page.locator("#run .clip").evaluate_all(cut)) == {True}
+
+
+def test_touch_alone_reaches_the_next_match_and_confirm(show):
+    run = make_run(length=200, step_60={"content": "a needle"}, step_150={"content": "needle"})
+    page = show(attribute(run), viewport={"width": 360, "height": 700}, has_touch=True)
+    page.fill("#search", "needle")
+    for step in (60, 150):
+        expect(page.locator("#next-match")).to_be_in_viewport()
+        page.tap("#next-match")
+        expect(selected(page)).to_have_attribute("data-step", str(step))
+        expect(selected(page).locator("mark")).to_be_in_viewport()
+        expect(page.locator("#confirm")).to_be_in_viewport(ratio=1)
+    page.tap("#confirm")
+    expect(page.locator("#label-state")).to_contain_text("Step 150")
 
 
 def test_the_keyboard_reaches_everything_in_a_run(show):
@@ -148,125 +208,22 @@ def test_every_step_of_a_long_run_can_be_reached_and_labelled(show, tmp_path, le
     assert read_labels(save_labels(page, tmp_path / "labels.json"))[0].step == 777
 
 
-def test_labels_survive_a_reload_and_reach_training(show, tmp_path):
-    page = show(*BATCH, logs="my logs")
-    page.keyboard.type(".c.jjc")
-    page.reload()
-    expect(page.locator("#progress")).to_have_text("2 of 3 labelled")
-    expect(page.locator("#label-state")).to_have_text("✓ corrected Step 2, by Tester")
-    runs = apply_labels(RUNS, save_labels(page, tmp_path / "labels.json"))
-    assert [run.label for run in runs] == [Label(4, "Coder"), Label(2, "Tester"), None]
-    expect(page.locator("#train-command")).to_contain_text(
-        "stepfinder train data.train='my logs' data.labels=stepfinder-labels.json"
-    )
-    page.get_by_label("Copy the train command").click()
-    assert page.evaluate("String(getSelection())").startswith("stepfinder train")
-    write_page(tmp_path / "page.html", attribute(replace(RUNS[0], id="renamed"), (9,)))
-    page.reload()
-    expect(page.locator("#label-state")).to_contain_text("corrected Step 4")
-
-
-def test_undo_takes_back_each_change_in_its_own_run(show):
-    page = show(*BATCH)
-    page.keyboard.type(".cjcx]")
-    for state in ("corrected Step 5", "confirmed Step 4", "Select the earliest"):
-        page.keyboard.press("u")
-        expect(page.locator("#label-state")).to_contain_text(state)
-    page.reload()
-    page.keyboard.press("w")
-    expect(page.locator("#message")).to_contain_text("no label to save")
-
-
-def test_two_tabs_share_their_labels(show):
-    page = show(*BATCH)
-    other = page.context.new_page()
-    other.goto(page.url)
-    other.keyboard.type(".c")
-    expect(page.locator("#progress")).to_have_text("1 of 3 labelled")
-
-
-def test_a_loaded_file_is_merged_and_nothing_in_it_is_lost(show, tmp_path):
-    elsewhere = make_run("elsewhere")
-    page = show(*BATCH)
-    page.keyboard.type(".c")
-    load_labels(page, labels_file((RUNS[0], 9), (RUNS[1], 3), (elsewhere, 5)))
-    expect(page.locator("#message")).to_contain_text(re.compile("Added 2.* 1 matched no.*Kept"))
-    page.reload()
-    runs = apply_labels([*RUNS[:2], elsewhere], save_labels(page, tmp_path / "labels.json"))
-    assert [run.label.step for run in runs] == [4, 3, 5]
-
-
-def test_a_bad_file_is_explained_and_adds_nothing(show):
-    page = show(*BATCH)
-    for content, reason in [
-        ("{", "not JSON"),
-        ("null", "not a labels file"),
-        ({"format_version": 2}, "newer StepFinder"),
-        (labels_file((RUNS[0], 1), (RUNS[1], 12)), "labels[1] does not name a step"),
-        (labels_file((RUNS[0], 1), (RUNS[0], 2)), "labels[1] contradicts"),
-    ]:
-        load_labels(page, content)
-        expect(page.locator("#message")).to_contain_text(reason)
-    expect(page.locator("#progress")).to_have_text("0 of 3 labelled")
-
-
-def test_labelling_works_without_storage_and_says_so(show, tmp_path):
-    refuse = "Object.defineProperty(window, 'localStorage', { get() { throw new Error(); } })"
-    page = show(BATCH[0], before=refuse)
-    expect(page.get_by_role("alert")).to_contain_text("not storing labels")
-    page.keyboard.press("c")
-    assert read_labels(save_labels(page, tmp_path / "labels.json"))[0].step == 4
-
-
-def test_the_overview_ranks_agents_and_filters_runs(show):
-    page = show(*BATCH)
-    names = page.locator("#runs button")
-    expect(page.locator("#agents button")).to_have_text(["Coder", "Planner", "Tester"])
-    expect(page.locator("#agents tr").first).to_contain_text("2 runs · 67%")
-    page.select_option("#run-order", "sure")
-    expect(names).to_have_text(["beta", "gamma", "alpha"])
-    page.click("#agents >> text=Coder")
-    expect(names).to_have_text(["gamma", "alpha"])
-    page.keyboard.type("jj\nc]")
-    expect(page.locator("#run h1")).to_have_text("gamma")
-    page.keyboard.press("a")
-    page.check("#only-unlabelled")
-    expect(names).to_have_text(["gamma"])
-    page.click("#agents >> text=Coder")
-    page.keyboard.type("/beta says\n\n")
-    expect(page.locator("#run h1")).to_have_text("beta")
-    page.go_back()
-    expect(names).to_have_text(["beta"])
-    expect(names).to_be_visible()
-
-
-def test_a_long_list_of_runs_is_paged(show):
-    page = show(*(attribute(make_run(f"run {index}", 2), (0,)) for index in range(250)))
-    expect(page.locator("#runs tr")).to_have_count(100)
-    page.keyboard.type("G\n")
-    expect(page.locator("#run h1")).to_have_text("run 249")
-    page.keyboard.press("a")
-    page.click("#earlier-runs")
-    expect(page.locator("#runs :focus")).to_have_text("run 199")
-    page.keyboard.press("j")
-    expect(page.locator("#runs :focus")).to_have_text("run 200")
-    expect(page.locator("#runs tr")).to_have_count(50)
-
-
 def test_log_text_stays_text(show, tmp_path):
     awkward = awkward_attribution()
     page = show(awkward, BATCH[0], logs=AWKWARD_TEXT)
-    expect(page.locator("#runs")).to_contain_text("<b>bold</b> &amp; $script")
+    for part in ("#runs", "#causes"):
+        expect(page.locator(part)).to_contain_text("<b>bold</b>")
     page.keyboard.type(".c/<img\n")
+    expect(page.locator("#findings q")).to_contain_text("<b>bold</b> &amp; $script")
     expect(selected(page).locator("pre")).to_contain_text("</script><!--<script><img src=x")
     expect(selected(page).locator("pre")).to_contain_text(r"\x00 \u202e \ud800 é 日本")
     [run] = apply_labels([awkward.trajectory], save_labels(page, tmp_path / "labels.json"))
-    assert run.label == Label(0, AWKWARD_TEXT)
+    assert (run.label.step, run.label.agent) == (0, AWKWARD_TEXT)
     expect(page.locator("img")).to_have_count(0)
     assert page.title().endswith("StepFinder")
 
 
-def test_the_policy_refuses_markup_from_strings(browser, tmp_path):  # noqa: F811
+def test_the_policy_refuses_markup_from_strings(browser, tmp_path):
     with browser.new_context(offline=True) as context:
         page = context.new_page()
         page.goto(write_page(tmp_path / "page.html", BATCH[0]).as_uri())
@@ -278,7 +235,9 @@ def test_the_policy_refuses_markup_from_strings(browser, tmp_path):  # noqa: F81
 def test_both_themes_are_readable_at_every_heat(show, scheme):
     run = make_run(length=30, step_3={"error": True, "kind": StepKind.TOOL_RESULT})
     ramp = tuple(index / 435 for index in range(30))
-    page = show(replace(attribute(run, warnings=("Odd.",)), probabilities=ramp), BATCH[0])
+    found = (finding(run, 4, "loop", (4, "number 4")),)
+    result = attribute(run, warnings=("Odd.",), findings=found)
+    page = show(replace(result, probabilities=ramp), BATCH[0])
     page.emulate_media(color_scheme=scheme)
     for keys in (".c/says\n", "a", "?"):
         page.keyboard.type(keys)

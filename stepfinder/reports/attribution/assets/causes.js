@@ -1,6 +1,7 @@
 // A batch's heading and its causes, as stepfinder/triage grouped them.
 
 const CAUSES_AT_FIRST = 10;
+const BASIS_TONES = { finding: "bad", label: "good" };
 const VERDICT_TONES = { new: "bad", worse: "bad", better: "good" };
 
 class CauseList {
@@ -24,28 +25,30 @@ class CauseList {
     const empty = el("li.padded.muted", {}, "No run is known to have failed, and no check found anything.");
     fill(byId("causes"), causes.length ? causes.slice(0, this.#limit).map((cause) => this.#row(cause)) : empty);
     fill(byId("more-causes"), `Show all ${count(causes.length, "cause")}`).hidden = causes.length <= this.#limit;
-    fill(byId("causes-remark"), baselines.length ? `Trend over ${count(baselines.length + 1, "batch")}` : "Pick one to see its runs");
+    const remarks = [
+      causes.some(({ basis }) => basis === "lead") && "A lead is only where the model would look.",
+      baselines.length && `Trends span ${count(baselines.length + 1, "batch")}.`,
+    ];
+    fill(byId("causes-remark"), remarks.filter(Boolean).join(" ") || "Pick one to see its runs");
     fill(byId("gone"), el("span", {}, tag("gone", "good"), " ", withCode(gone.join("; ")))).hidden = !gone.length;
   }
 
   #row(cause) {
     const { runs } = this.triage;
-    const largest = Math.max(this.causes[0].runs.length, this.causes.at(-1).runs.length);
+    const [, sort, title] = /^(?:(\w+): )?(.*)$/s.exec(cause.title);
     const facts = [
-      cause.basis === "lead" && el("span.tag", { title: "Nothing was found: this is only where the model would look." }, "lead"),
-      cause.basis === "label" && tag("labelled", "good"),
       cause.verdict in VERDICT_TONES && tag(cause.verdict, VERDICT_TONES[cause.verdict]),
       runs.succeeded && ["finding", "lead"].includes(cause.basis) &&
         el("span.muted.clip", {}, `in ${number(cause.inSuccesses)} of ${count(runs.succeeded, "successful run")}`),
     ];
     const button = el(
       "button.plain.cause",
-      { "aria-pressed": cause === this.picked, onclick: () => this.onPick(cause) },
-      el("span.size", {}, el("b.number", {}, number(cause.runs.length)), meter(cause.runs.length / largest)),
-      el("span.what", {}, el("span", {}, withCode(cause.title)), el("span.line", {}, facts)),
+      { "aria-pressed": cause === this.picked, onclick: ({ detail }) => detail < 2 && this.onPick(cause) },
+      el("span.size", {}, el("b.number", {}, number(cause.runs.length)), meter(cause.runs.length / this.causes[0].runs.length)),
+      el("span.what", {}, el("span", {}, sort && [tag(spaced(sort), BASIS_TONES[cause.basis]), " "], withCode(title)), el("span.line", {}, facts)),
       cause.trend.length && this.#trend(cause.trend),
     );
-    button.classList.toggle("lead", !["finding", "label"].includes(cause.basis));
+    button.classList.toggle("lead", !(cause.basis in BASIS_TONES));
     return el("li", {}, button);
   }
 
@@ -80,14 +83,15 @@ function drawBatchHeader(summaries, labels, { runs, warnings }) {
   const outcomes = [
     runs.failed && `${number(runs.failed)} failed`,
     runs.succeeded && `${number(runs.succeeded)} succeeded`,
-    runs.unknown && `${runs.unknown < runs.total ? `${number(runs.unknown)} ` : ""}with no outcome in the log`,
+    runs.unknown && `${runs.unknown < runs.total ? number(runs.unknown) : "all"} of unknown outcome`,
   ];
+  const open = runs.total > runs.succeeded && count(runs.total - runs.succeeded, "run");
   const found = summaries.filter((summary) => summary.findings.length && !summary.succeeded).length;
   const labelled = summaries.filter((summary) => labels.of(summary));
   const agreed = labelled.filter((summary) => labels.of(summary).step === summary.top.step).length;
   const unfamiliar = summaries.filter((summary) => summary.familiar === false && !summary.succeeded).length;
   const facts = [
-    runs.total > runs.succeeded && `A finding in ${number(found)} of the ${count(runs.total - runs.succeeded, "run")} to look at.`,
+    open && (found ? `A finding in ${number(found)} of the ${open} to look at.` : `No finding in the ${open} to look at.`),
     labelled.length && `The top suspect was right in ${number(agreed)} of the ${number(labelled.length)} that you labelled.`,
     unfamiliar && `${count(unfamiliar, "run")} ${unfamiliar === 1 ? "is" : "are"} ${UNFAMILIAR}.`,
   ];

@@ -22,7 +22,7 @@ function el(selector, properties = {}, ...children) {
 
 function fill(element, ...children) {
   const fragment = document.createDocumentFragment();
-  for (const child of children.flat(3)) if (child) fragment.append(child);
+  for (const child of children.flat(Infinity)) if (child) fragment.append(child);
   element.replaceChildren(fragment);
   return element;
 }

@@ -35,10 +35,10 @@ class RunView {
     const first = this.#matches.includes(usual) ? usual : (this.#matches[0] ?? usual);
     const quote = this.#matches.length ? undefined : ownQuote(findings.find(({ step }) => step === first));
     this.select(first, { open: true, scroll: false, quote });
-    // Where the whole page scrolls, it stays at the top, on the findings, unless a match is wanted.
     const steps = byId("steps");
     steps.scrollTop += this.list.select(first).getBoundingClientRect().top - steps.getBoundingClientRect().top - 35;
-    if (this.#matches.length) this.focus();
+    // Where the whole page scrolls, it stays at the top, on the findings, unless a step was sought.
+    if (this.#matches.length || wanted !== undefined) this.select(first, { open: true, quote });
   }
 
   select(index, { open = false, scroll = true, quote } = {}) {
@@ -53,7 +53,8 @@ class RunView {
     this.#showMatchCount();
     if (scroll) {
       // Later parts win when the row is taller than the list.
-      const mark = open && row.querySelector(quote ? "pre .quote" : "pre .match");
+      const marks = open ? [...row.querySelectorAll(quote ? "pre .quote" : "pre .match")] : [];
+      const mark = marks.find(({ textContent }) => !quote || quote.includes(textContent));
       for (const part of [row, row.firstChild, mark].filter(Boolean)) part.scrollIntoView({ block: "nearest" });
     }
     row.firstChild.focus({ preventScroll: true });

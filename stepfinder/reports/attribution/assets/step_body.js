@@ -57,8 +57,8 @@ class StepBody {
 
   #remarks({ index }) {
     const findings = this.findingsAt(index);
-    const said = new Set(findings.map(({ message }) => message));
-    const reasons = this.run.suspects.find(({ step }) => step === index)?.reasons.filter((text) => !said.has(text));
+    const isNew = (text) => !findings.some(({ message }) => text.includes(message));
+    const reasons = this.run.suspects.find(({ step }) => step === index)?.reasons.filter(isNew);
     const sections = [
       findings.map(({ message, by }) => [el("h3", {}, by === "llm" ? "The LLM's finding" : "Finding"), el("p", {}, message)]),
       reasons?.length && [el("h3", {}, "Why it ranks high"), el("ul", {}, reasons.map((text) => el("li", {}, text)))],

@@ -143,7 +143,7 @@ class StepList {
   #tags(step) {
     const findings = this.body.findingsAt(step.index);
     return [
-      step.kind && tag(step.kind),
+      step.kind && step.kind !== step.agent && tag(step.kind),
       step.error && tag("error", "bad"),
       [...new Set(findings.map(({ kind }) => kind))].map((kind) => tag(spaced(kind), "bad")),
       !findings.length && this.cited.includes(step.index) && tag("quoted"),
