@@ -18,9 +18,9 @@ def with_parents(run: Trajectory) -> Trajectory:
     """
     if any(step.parent is not None for step in run.steps):
         return run
-    keys = {name: _key(name) for name in {step.agent for step in run.steps}}
-    if len(set(keys.values())) < 2:
+    if len({step.agent for step in run.steps if step.is_decision}) < 2:
         return run
+    keys = {name: _key(name) for name in {step.agent for step in run.steps}}
     steps = list(run.steps)
     named: dict[str, int] = {}
     chain: list[tuple[str, int]] = []

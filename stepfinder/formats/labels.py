@@ -17,6 +17,7 @@ from stepfinder.formats.values import (
 )
 from stepfinder.trajectory import Annotation, Trajectory
 
+_KEYS = ("mistake_step", "mistake_agent", "annotations")
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")
 _COUNTS_MESSAGES = (
     "mistake_step counts messages, which in this log differ from the steps shown. To label by "
@@ -31,6 +32,8 @@ def with_labels(
 
     `mistake_step` counts items, and names the root cause. `annotations` count steps.
     """
+    if record.keys().isdisjoint(_KEYS) and marks.count(None) == len(marks):
+        return run
     listed = _annotations(run, record)
     marked = _marked(marks)
     step_of = range(len(run)) if step_of is None else step_of

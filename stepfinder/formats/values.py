@@ -18,6 +18,7 @@ _EXIT_CODE = re.compile(
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s_-]+")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(")?|[\[\]{},]', re.DOTALL)
 _STARTS_AS_JSON = re.compile(r'\s*+(\[\s*+)*+\{\s*+"')
+_SEEN_IN_SNAKE_CASE: set[str] = set()
 _FLAGS = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "y"), True),
     **dict.fromkeys(("false", "0", "0.0", "no", "n"), False),
@@ -42,7 +43,9 @@ def uncoloured(text: str) -> str:
 
 def as_name(value: object) -> str:
     """A name or an id. Anything but a string or an integer is no name."""
-    return uncoloured(str(value)).strip() if type(value) in (str, int) else ""
+    if type(value) is str:
+        return uncoloured(value).strip()
+    return str(value) if type(value) is int else ""
 
 
 def as_text(value: object) -> str:
@@ -63,7 +66,14 @@ def snake(name: str) -> str:
 
 def fields(value: object) -> Json:
     """An object with its keys in snake case. Anything else has no fields."""
-    return {snake(str(key)): item for key, item in as_dict(value).items()}
+    if not isinstance(value, dict):
+        return {}
+    if _SEEN_IN_SNAKE_CASE.issuperset(value):
+        return dict(value)
+    record = {snake(str(key)): item for key, item in value.items()}
+    if len(_SEEN_IN_SNAKE_CASE) + len(record) < 4096:
+        _SEEN_IN_SNAKE_CASE.update(key for key in record if key in value)
+    return record
 
 
 def dig(value: object, *path: str) -> Any:
@@ -76,7 +86,7 @@ def first(record: Json, *keys: str) -> Any:
     """The value of the first key that has one."""
     for key in keys:
         value = record.get(key)
-        if value is not None and value not in ("", [], {}):
+        if value is not None and (value or not isinstance(value, str | list | dict)):
             return value
     return None
 

@@ -4,6 +4,7 @@ Labels count the items of `history`, so each item is exactly one step.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from stepfinder.errors import LogError
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure
@@ -11,7 +12,7 @@ from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
-from stepfinder.formats.messages.dialects import STEP_KINDS, parse_message
+from stepfinder.formats.messages.dialects import STEP_KINDS, kind_of, parse_message
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message
@@ -33,7 +34,6 @@ from stepfinder.trajectory import Step, StepKind, Trajectory, agent_key
 
 _OWN_KEYS = {"question", "question_id", "mistake_step", "mistake_agent", "format_version"}
 _PLAIN_KEYS = {"name", "role", "content", "step_id", "is_mistake"}
-_PLAIN_ROLES = ("", "user", "assistant")
 _KIND_OF_SPEAKER = {
     "human": StepKind.USER,
     "user": StepKind.USER,
@@ -120,10 +120,15 @@ def _step(item: Json, inner_place: str, place: str) -> Step:
 
 
 def _message(item: Json, role: str) -> Message:
-    if item.keys() <= _PLAIN_KEYS and isinstance(item.get("content"), str) and role in _PLAIN_ROLES:
+    if item.keys() <= _PLAIN_KEYS and isinstance(item.get("content"), str) and _is_speaker(role):
         # Nearly every step of a corpus is this plain, and needs no search for its dialect.
         return Message(text=item["content"])
     return parse_message({"content": None} | item) or Message()
+
+
+@lru_cache(maxsize=256)
+def _is_speaker(role: str) -> bool:
+    return kind_of(role) not in (StepKind.SYSTEM, StepKind.TOOL_RESULT)
 
 
 def _kind(message: Message, agent: str) -> StepKind:

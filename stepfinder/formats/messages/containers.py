@@ -6,7 +6,7 @@ from stepfinder.errors import LogError
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.atif import add_atif, is_atif
 from stepfinder.formats.messages.conversation import BESIDE_MESSAGES, Conversation
-from stepfinder.formats.messages.dialects import parse_message
+from stepfinder.formats.messages.dialects import is_plain, parse_message
 from stepfinder.formats.messages.items import is_item
 from stepfinder.formats.values import Json, as_dict, as_list, decoded, dicts, dig, fields, first
 
@@ -44,6 +44,8 @@ def find_conversations(value: object, path: str = "") -> Iterator[Conversation]:
 
 
 def holds_messages(value: object) -> bool:
+    if any(map(is_plain, as_list(as_dict(value).get("messages"))[:1])):
+        return True
     try:
         return next(_locate(value, "", _MAX_WRAPPERS), None) is not None
     except LogError:
@@ -151,8 +153,8 @@ def _reply(record: Json, path: str) -> list[Item]:
             "content": generation.get("text"),
         }
         return [(reply, _at(path, "generations[0]"))]
-    for key in _RESPONSE_KEYS:
-        inner = decoded(record.get(key))
+    for key in filter(record.get, _RESPONSE_KEYS):
+        inner = decoded(record[key])
         if items := find_items(inner, _at(path, key)):
             # An Agents SDK approval request repeats the call that it is about.
             return [item for item in items if dig(item[0], "type") != "tool_approval_item"]

@@ -108,8 +108,8 @@ def _text(sort: str, part: Json) -> str | None:
 
 
 def read_call(value: object, default_tool: str = "") -> Call:
-    outer = fields(value)
-    call = outer | fields(first(outer, "function", "custom"))
+    call = fields(value)
+    call |= fields(first(call, "function", "custom"))
     arguments = next((call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None), None)
     return Call(
         tool=as_name(first(call, "name", "function_name", "tool_name", "function")) or default_tool,

@@ -1,5 +1,8 @@
 """One message of any dialect, brought to one form."""
 
+from types import NoneType
+from typing import TypeGuard
+
 from stepfinder.formats.messages.content import (
     add_content,
     failed,
@@ -41,6 +44,7 @@ _CONTENT_KEYS = ("content", "parts", "contents", "text", "message", "value", "ou
 _TIME_KEYS = ("timestamp", "time", "created_at", "create_time")
 _CALL_KEYS = ("tool_calls", "function_call", "tool_responses")
 _WRAPPERS = ("raw_item", "message", "payload", "config", "data")
+_PLAIN_KEYS = frozenset(("role", "content", "name", "tool_calls", "tool_call_id"))
 READ_KEYS = frozenset((
     *_SPEAKER_KEYS, *_CONTENT_KEYS, *_TIME_KEYS, *_CALL_KEYS, "role", "type", "kind", "id",
     "tool_call_id", "invalid_tool_calls", "additional_kwargs", "observation", "action", "result",
@@ -48,8 +52,31 @@ READ_KEYS = frozenset((
 ))  # fmt: skip
 
 
+def is_plain(value: object) -> TypeGuard[Json]:
+    """Most messages are OpenAI's with nothing added, and need no search for their dialect."""
+    return (
+        type(value) is dict
+        and _PLAIN_KEYS.issuperset(value)
+        and value.get("role") in ("user", "assistant", "tool", "system")
+        and type(value.get("content", 0)) in (str, NoneType)
+    )
+
+
+def _plain_message(record: Json, place: str) -> Message:
+    kind, name, text = ROLES[record["role"]], as_name(record.get("name")), record["content"] or ""
+    if kind is StepKind.TOOL_RESULT:
+        result = Result(text, as_name(record.get("tool_call_id")), name)
+        return Message(kind, results=[result], place=place)
+    message = Message(kind, name, text, place=place)
+    if record.get("tool_calls"):
+        _add_listed_calls(message, record, {})
+    return message
+
+
 def parse_message(value: object, place: str = "") -> Message | None:
     """The message, or None if the value is not one."""
+    if is_plain(value):
+        return _plain_message(value, place)
     if isinstance(value, list) and len(value) == 2 and as_name(value[0]).lower() in ROLES:
         value = {"role": value[0], "content": value[1]}
     record = unwrapped(fields(value))
@@ -107,7 +134,7 @@ def _stated_kind(record: Json) -> StepKind | None:
 
 
 def _is_tool_role(record: Json) -> bool:
-    return _kind_of(as_name(first(record, "role", "type"))) is StepKind.TOOL_RESULT
+    return kind_of(as_name(first(record, "role", "type"))) is StepKind.TOOL_RESULT
 
 
 def _is_responses_item(record: Json, sort: str) -> bool:
@@ -116,7 +143,7 @@ def _is_responses_item(record: Json, sort: str) -> bool:
     return is_call(sort) or is_result(sort) or sort == "reasoning"
 
 
-def _kind_of(word: str) -> StepKind | None:
+def kind_of(word: str) -> StepKind | None:
     """From a role, or from a class name such as `HumanMessage` or `AIMessageChunk`."""
     word = snake(word).removesuffix("_chunk").removesuffix("message").rstrip("_")
     return StepKind.TOOL_RESULT if word == "function_execution_result" else ROLES.get(word)
@@ -132,9 +159,9 @@ def _speaker(record: Json, keys: tuple[str, ...] = _SPEAKER_KEYS) -> str:
 
 def _set_speaker(message: Message, record: Json) -> bool:
     role = as_name(record.get("role")) or as_name(as_dict(record.get("author")).get("role"))
-    kind = _kind_of(role) or _kind_of(message.type)
+    kind = kind_of(role) or kind_of(message.type)
     name = _speaker(record, ("name", *_SPEAKER_KEYS) if role or kind else _SPEAKER_KEYS)
-    if kind is None and name == as_name(record.get("from")) and (kind := _kind_of(name)):
+    if kind is None and name == as_name(record.get("from")) and (kind := kind_of(name)):
         name = ""
     keys = record.keys()
     if role:
@@ -150,7 +177,7 @@ def _set_speaker(message: Message, record: Json) -> bool:
         kind = ROLES[name.lower()]
     message.kind = kind or StepKind.AGENT
     # Converted Magentic-One logs have the speaker in `role`.
-    message.name = name or ("" if _kind_of(role) else role)
+    message.name = name or ("" if kind_of(role) else role)
     return is_message
 
 

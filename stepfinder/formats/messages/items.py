@@ -4,7 +4,7 @@ import re
 
 from stepfinder.formats.account import Account, holds_words
 from stepfinder.formats.messages import adk, pydantic_ai, smolagents
-from stepfinder.formats.messages.dialects import READ_KEYS, parse_message, unwrapped
+from stepfinder.formats.messages.dialects import READ_KEYS, is_plain, parse_message, unwrapped
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_name, fields
 
@@ -17,12 +17,16 @@ _ACTIVITY = re.compile(
 
 
 def is_item(value: object) -> bool:
+    if is_plain(value):
+        return True
     record = fields(value)
     return any(each.fits(record) for each in _FRAMEWORKS) or parse_message(value) is not None
 
 
 def read_item(value: object, place: str, account: Account) -> list[Message] | None:
     """The messages that it holds, or None if it is not understood."""
+    if is_plain(value) and (plain := parse_message(value, place)):
+        return [plain]
     record = fields(value)
     for framework in _FRAMEWORKS:
         if framework.fits(record):

@@ -24,7 +24,7 @@ _NO_MESSAGES = "there are no messages here. A run is a list of them, bare or und
 
 
 def detect(log: LogFile) -> bool:
-    return any(_is_event(value) or holds_messages(value) for value in log.sample)
+    return any(holds_messages(value) or _is_event(value) for value in log.sample)
 
 
 def read(log: LogFile) -> Iterator[Trajectory | LogError]:
