@@ -1,7 +1,9 @@
 """What a reader did with the records that did not become steps, so that none is lost silently."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from stepfinder.errors import LogError
 
@@ -10,6 +12,7 @@ ADVICE = (
     '{"name": ..., "content": ...} objects.'
 )
 _DAMAGED = "a damaged record"
+_PLAIN_WORDS = re.compile(r"\w[\w ,.]{3,60}\w")
 _MOST_UNREAD = 1 / 4
 
 
@@ -64,7 +67,7 @@ class Account:
         lost = self._with_words.total()
         # A damaged line is a known loss. A record that is not understood is a sign of more.
         strange = lost - self._with_words[_DAMAGED]
-        is_share = lost > steps or (strange > 1 and strange > _MOST_UNREAD * (lost + steps))
+        is_share = lost > steps or strange > max(_MOST_UNREAD * (lost + steps), min(steps - 1, 1))
         if not lost or (has_agent and not is_share):
             return
         sorts = "; ".join(
@@ -81,14 +84,24 @@ class Account:
 
 def holds_words(value: object) -> bool:
     """Whether there is a phrase anywhere in it. Metadata is made of ids, numbers and names."""
+    return any(_phrases(value))
+
+
+def is_missing_from(text: str, value: object) -> bool:
+    """Whether the value has phrases and the text has none of them, even escaped as JSON."""
+    found = (_PLAIN_WORDS.search(phrase) for phrase in islice(_phrases(value), 20))
+    samples = [words[0] for words in found if words]
+    return bool(samples) and not any(sample in text for sample in samples)
+
+
+def _phrases(value: object) -> Iterator[str]:
     waiting = [value]
     while waiting:
         item = waiting.pop()
         if isinstance(item, dict | list):
             waiting.extend(item.values() if isinstance(item, dict) else item)
         elif isinstance(item, str) and _is_phrase(item[:200]):
-            return True
-    return False
+            yield item[:200]
 
 
 def _is_phrase(text: str) -> bool:

@@ -48,6 +48,9 @@ def within(outer: str, inner: str, joint: str = ", ") -> str:
 
 
 def json_records(data: bytes, warnings: list[str]) -> Iterator[Record]:
+    if data.startswith(b"data: {"):
+        # Server-sent events, as `curl` saves them.
+        data = data.replace(b"\ndata: {", b"\n{").removeprefix(b"data: ")
     return (_printed if is_printed(data) else _json)(data, warnings)
 
 

@@ -53,8 +53,8 @@ class Message:
     """The dialect's own name for this sort of message, in snake case."""
     kind_is_stated: bool = False
     """The log gives the kind outright, as a table's `kind` column does."""
-    unknown_parts: tuple[str, ...] = ()
-    """The types of the parts that are in `text` as raw JSON."""
+    unknown_parts: tuple[tuple[str, object], ...] = ()
+    """The parts that are in `text` as raw JSON, each with its type."""
     span_id: str | None = None
     parent: int | None = None
     """The index of the step that delegated this work."""
@@ -66,6 +66,10 @@ class Message:
     @property
     def content(self) -> str:
         return "\n".join(part for part in (self.text, *map(str, self.calls)) if part)
+
+    @property
+    def all_text(self) -> str:
+        return "\n".join([self.content, *(result.text for result in self.results)])
 
     @property
     def is_empty(self) -> bool:

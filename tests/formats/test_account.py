@@ -46,3 +46,14 @@ def test_convert_shows_the_account(capsys):
     shown = capsys.readouterr().out
     assert "3, with 3 of 3 results linked" in shown
     assert "passed over  streamed chunks (3)" in shown
+
+
+def test_a_second_list_is_either_a_repeat_or_unread():
+    steps = [{"thought": "I look it up", "observation": "Three of them"}] * 2
+    assert "`steps`, a second list" in refusal({"messages": CHAT, "steps": steps})
+    assert run({"messages": [*CHAT, assistant("I look it up")], "steps": steps}).warnings == ()
+
+
+def test_a_reply_beside_its_request_is_not_lost():
+    turn = {"agent": "bot", "message": "Count them.", "response": [{"value": "There are 3."}]}
+    assert "under response" in refusal([turn])

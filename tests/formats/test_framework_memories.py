@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stepfinder.formats import from_messages, read
-from tests.formats.helpers import FIXTURES
+from tests.formats.helpers import FIXTURES, assistant, run
 
 PYDANTIC_AI = "system user call result!@2 result@2 call result@5 agent result! agent"
 
@@ -54,3 +54,15 @@ def test_smolagents_parallel_results_go_to_their_calls():
     for t in (2, 3):
         assert log.steps[t].content.startswith(log.answered_call(t).arguments["city"])
     assert (log.succeeded, log.roles) == (False, {"assistant": "Quote politely."})
+
+
+def test_adk_events_as_its_server_streams_them():
+    text = (FIXTURES / "adk-streamed-events.jsonl").read_text()
+    assert run("".join(f"data: {line}\n\n" for line in text.splitlines())) == run(text)
+
+
+def test_an_agents_sdk_handoff_names_who_speaks_next():
+    call = {"type": "function_call", "call_id": "c", "name": "transfer_to_pricer", "arguments": ""}
+    result = {"type": "function_call_output", "call_id": "c", "output": '{"assistant": "Pricer"}'}
+    last = run([call, result, assistant("4.10")]).steps[-1]
+    assert (last.agent, last.parent) == ("Pricer", 0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stepfinder.errors import LogError
+from stepfinder.formats.account import is_missing_from
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.atif import add_atif, is_atif
 from stepfinder.formats.messages.conversation import BESIDE_MESSAGES, Conversation
@@ -37,10 +38,27 @@ def find_conversations(value: object, path: str = "") -> Iterator[Conversation]:
         if items:
             for item in items:
                 conversation.add(*item)
+            _account_for_other_lists(conversation, items)
         else:
             add_atif(conversation, record)
             conversation.move_under(place)
         yield conversation
+
+
+def _account_for_other_lists(conversation: Conversation, items: list[Item]) -> None:
+    """One list is read. Another beside it usually repeats it, but may hold the rest of the run."""
+    lists = [key for key in _LIST_KEYS if isinstance(conversation.record.get(key), list)]
+    if len(lists) < 2:
+        return
+    said = "\n".join(message.all_text for message in conversation.messages)
+    for key in lists:
+        if any(f"{key}[" in place for _, place in items[:2]):
+            continue
+        entries = conversation.record[key][:50]
+        lost = [index for index, entry in enumerate(entries) if is_missing_from(said, entry)]
+        conversation.account.known(f"items of `{key}`, a second list", len(entries) - len(lost))
+        for index in lost:
+            conversation.account.unread_part(f"an item of `{key}`, a second list", f"[{index}]")
 
 
 def holds_messages(value: object) -> bool:

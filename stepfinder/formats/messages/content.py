@@ -53,7 +53,7 @@ def add_content(message: Message, content: object) -> None:
         else:
             text = _text(sort, part)
             if text is None and sort and isinstance(content, list):
-                message.unknown_parts += (sort,)
+                message.unknown_parts += ((sort, value),)
             texts.append(as_text(value) if text is None else text)
     message.text = "\n".join(filter(None, [message.text, *texts]))
 

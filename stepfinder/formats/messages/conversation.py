@@ -22,6 +22,7 @@ from stepfinder.trajectory import StepKind, Trajectory
 _PERSON = re.compile(
     r"_?(?:user|human|admin|customer)(?:[ _-]?(?:proxy|agent)){0,2}", re.IGNORECASE
 )
+_HANDOFF_RESULT = re.compile(r"""\{["']assistant["']: ["']([^"\\]{1,200})["']\}""")
 _ECHOES = {"model_client_streaming_chunk_event", "user_input_requested_event", adk.CHUNK}
 BESIDE_MESSAGES = "beside_messages"
 """The type of a system prompt that stands outside the list, where labels do not count it."""
@@ -96,6 +97,7 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
     if {"chat_history", "summary"} <= conversation.record.keys():
         _name_ag2_sides(messages)
     _settle_speakers(messages)
+    _name_handoff_targets(messages)
     for previous, message in pairwise([Message(), *messages]):
         if message.type == INSTRUCTIONS:
             transcript.roles.setdefault("assistant", message.text)
@@ -107,6 +109,20 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
         else:
             transcript.add(message)
     return conversation.finish(transcript)
+
+
+def _name_handoff_targets(messages: list[Message]) -> None:
+    """In the Agents SDK's plain items, only a handoff's result says who speaks next."""
+    agent = ""
+    for message in messages:
+        if message.type == "function_call_output" and message.results:
+            handoff = _HANDOFF_RESULT.fullmatch(message.results[0].text)
+            agent = handoff[1] if handoff else agent
+        elif message.kind is StepKind.USER:
+            # The application chooses who starts the next turn.
+            agent = ""
+        elif message.kind is StepKind.AGENT:
+            message.name = message.name or agent
 
 
 def _name_ag2_sides(messages: list[Message]) -> None:

@@ -45,11 +45,7 @@ _TIME_KEYS = ("timestamp", "time", "created_at", "create_time")
 _CALL_KEYS = ("tool_calls", "function_call", "tool_responses")
 _WRAPPERS = ("raw_item", "message", "payload", "config", "data")
 _PLAIN_KEYS = frozenset(("role", "content", "name", "tool_calls", "tool_call_id"))
-READ_KEYS = frozenset((
-    *_SPEAKER_KEYS, *_CONTENT_KEYS, *_TIME_KEYS, *_CALL_KEYS, "role", "type", "kind", "id",
-    "tool_call_id", "invalid_tool_calls", "additional_kwargs", "observation", "action", "result",
-    "is_mistake",
-))  # fmt: skip
+HEADER_KEYS = frozenset((*_SPEAKER_KEYS, *_TIME_KEYS, "role", "type"))
 
 
 def is_plain(value: object) -> TypeGuard[Json]:

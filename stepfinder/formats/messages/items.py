@@ -1,18 +1,20 @@
 """One item of a list of messages: which dialect it is in, and what of it was not understood."""
 
 import re
+from functools import lru_cache
 
-from stepfinder.formats.account import Account, holds_words
+from stepfinder.formats.account import Account, is_missing_from
 from stepfinder.formats.messages import adk, pydantic_ai, smolagents
-from stepfinder.formats.messages.dialects import READ_KEYS, is_plain, parse_message, unwrapped
+from stepfinder.formats.messages.dialects import HEADER_KEYS, is_plain, parse_message, unwrapped
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_name, fields
 
 _FRAMEWORKS = (adk, pydantic_ai, smolagents)
+_PROMPT_KEYS = ("input", "prompt", "request")
 # Where logs keep what an agent did. Under any other key, there is only metadata.
 _ACTIVITY = re.compile(
     r"(?:^|_)(?:tool_?calls?|tool_(?:use|result|output|response|invocation)s?|function_calls?|args"
-    r"|observations?|actions?|thoughts|results?|outputs?|commands?)(?:_states?)?$"
+    r"|observations?|actions?|thoughts|results?|outputs?|commands?|response|answer)(?:_states?)?$"
 )
 
 
@@ -40,24 +42,30 @@ def read_item(value: object, place: str, account: Account) -> list[Message] | No
         sort = as_name(record.get("type"))[:40]
         account.unread(f"an item that is not a message{f': {sort}' * bool(sort)}", place, value)
         return None
-    for sort in message.unknown_parts:
-        account.unread_part(f"the structure of a part of type {sort[:40]}, kept as JSON", place)
-    if lost := _lost_keys(unwrapped(record), message):
-        account.unread_part(f"what a message holds under {', '.join(lost[:3])[:80]}", place)
+    for sort, part in message.unknown_parts:
+        account.unread_part(f"the structure of a part of type {sort[:40]}", place, part)
+    whole = record | unwrapped(record)
+    if lost := _lost_keys(whole, message):
+        # A prompt mostly repeats what came before, so it is no share of the conversation.
+        said = [whole[key] for key in lost if key not in _PROMPT_KEYS]
+        account.unread_part(f"what a message holds under {', '.join(lost[:3])[:80]}", place, said)
     return [message]
 
 
 def _lost_keys(record: Json, message: Message) -> list[str]:
     """Keys with words that the message lacks: any if it came out empty, else those of activity."""
-    others = sorted(record.keys() - READ_KEYS)
-    if not others:
+    if message.type.endswith("_call") or message.type == "tool_call_summary_message":
         return []
-    said = "\n".join([message.content, *(result.text for result in message.results)])
+    said = message.all_text
+    is_empty = not said.strip()
     return [
         key
-        for key in others
-        if (_ACTIVITY.search(key) or not (said.strip() or "meta" in key))
-        and holds_words(record[key])
-        and not (isinstance(record[key], str) and record[key] in said)
-        and not (message.type.endswith("_call") or message.type == "tool_call_summary_message")
+        for key, value in record.items()
+        if (_is_activity(key) or (is_empty and "meta" not in key and key not in HEADER_KEYS))
+        and is_missing_from(said, value)
     ]
+
+
+@lru_cache(maxsize=1024)
+def _is_activity(key: str) -> bool:
+    return key in _PROMPT_KEYS or _ACTIVITY.search(key) is not None
