@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from stepfinder.errors import LogError
 
@@ -88,10 +88,9 @@ def holds_words(value: object) -> bool:
 
 
 def is_missing_from(text: str, value: object) -> bool:
-    """Whether the value has phrases and the text has none of them, even escaped as JSON."""
-    found = (_PLAIN_WORDS.search(phrase) for phrase in islice(_phrases(value), 20))
-    samples = [words[0] for words in found if words]
-    return bool(samples) and not any(sample in text for sample in samples)
+    """Whether the text lacks the value's longest phrase, even escaped as JSON."""
+    samples = (_PLAIN_WORDS.findall(phrase) for phrase in islice(_phrases(value), 20))
+    return max(chain.from_iterable(samples), key=len, default="") not in text
 
 
 def _phrases(value: object) -> Iterator[str]:

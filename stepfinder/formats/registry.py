@@ -109,14 +109,14 @@ def unknown_format(log: LogFile) -> LogError:
         if not any(log.sample):
             return LogError("the file holds no messages or spans. Export the run again.")
         keys = ", ".join(map(str, list(as_dict(log.sample[0]))[:8]))[:200]
-        found = f"no messages, spans or `history` in this data{f' (its keys: {keys})' * bool(keys)}"
+        found = f"no known reader fits this data{f' (its keys: {keys})' * bool(keys)}"
     elif problem := tables.unknown_columns(log):
         return problem
     else:
-        found = "no JSON, table or console output of an agent framework in this text"
+        found = "this text is not JSON, a table or the console output of a known framework"
     notes = "".join(f" Also, {note.rstrip('.')}." for note in log.warnings)
     return LogError(
-        f"the format is not recognised: there is {found}. Save the run as a JSON list of "
+        f"the format is not recognised: {found}. Save the run as a JSON list of "
         '{"name": ..., "content": ...} objects, or pass --format with one of: '
         f"{', '.join(format_names())}.{notes}"
     )

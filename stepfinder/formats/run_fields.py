@@ -29,7 +29,7 @@ def run_fields(record: Json) -> dict[str, Any]:
     answer = next(
         (record[key] for key in ("ground_truth", "groundtruth") if has_value(record, key)), None
     )
-    known = {
+    known: dict[str, Any] = {
         "question_id": as_name(first(record, "question_id", "task_id")) or None,
         "ground_truth": None if answer is None else as_text(answer),
         "roles": _roles(record.get("system_prompt")),
