@@ -115,6 +115,15 @@ class Transcript:
         link = caller.link if caller else None
         self._append(message, agent, result.text, StepKind.TOOL_RESULT, result.error, answers=link)
 
+    def open_calls(self, calls: list[Call], agent: str, step: int) -> tuple[ToolCall, ...]:
+        """A step's calls, each with an id of its own, which now await their results."""
+        found: dict[str, ToolCall] = {}
+        for position, call in enumerate(calls):
+            call_id = call.id if call.id and call.id not in found else f"#{position}"
+            found[call_id] = ToolCall(call_id, call.tool, parsed_arguments(call.arguments))
+            self.await_result(OpenCall(call, agent, CallLink(step, call_id)))
+        return tuple(found.values())
+
     def await_result(self, caller: OpenCall) -> None:
         self._calls += 1
         key = caller.call.id or self._calls
@@ -154,13 +163,9 @@ class Transcript:
         agent = message.name or _DEFAULT_NAMES.get(kind, "assistant")
         if kind in (StepKind.AGENT, StepKind.TOOL_CALL):
             self._last_agent = agent
-        calls: dict[str, ToolCall] = {}
-        for position, call in enumerate(message.calls):
-            call_id = call.id if call.id and call.id not in calls else f"#{position}"
-            calls[call_id] = ToolCall(call_id, call.tool, parsed_arguments(call.arguments))
-            self.await_result(OpenCall(call, agent, CallLink(len(self.steps), call_id)))
         message.step = len(self.steps)
-        self._append(message, agent, message.content, kind, message.error, calls=(*calls.values(),))
+        calls = self.open_calls(message.calls, agent, message.step)
+        self._append(message, agent, message.content, kind, message.error, calls=calls)
 
     def _append(
         self,

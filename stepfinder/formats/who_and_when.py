@@ -15,7 +15,7 @@ from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.messages.dialects import STEP_KINDS, kind_of, parse_message
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
-from stepfinder.formats.transcript import Message
+from stepfinder.formats.transcript import Message, Transcript
 from stepfinder.formats.values import (
     Json,
     as_list,
@@ -32,7 +32,8 @@ from stepfinder.formats.values import (
 )
 from stepfinder.trajectory import Step, StepKind, Trajectory, agent_key
 
-_OWN_KEYS = {"question", "question_id", "mistake_step", "mistake_agent", "format_version"}
+_OWN_KEYS = {"question", "question_id", "format_version"}
+_LABEL_KEYS = {"mistake_step", "mistake_agent"}
 _PLAIN_KEYS = {"name", "role", "content", "step_id", "is_mistake"}
 _KIND_OF_SPEAKER = {
     "human": StepKind.USER,
@@ -51,10 +52,13 @@ def _is_record(value: object) -> bool:
     record = fields(value)
     if "history" not in record:
         return False
-    items = map(fields, as_list(record["history"])[:50])
-    return bool(_OWN_KEYS & record.keys()) or any(
-        "is_mistake" in item or as_name(item.get("kind")) in STEP_KINDS for item in items
-    )
+    items = [fields(item) for item in as_list(record["history"])[:50]]
+    if _OWN_KEYS & record.keys() or any(as_name(item.get("kind")) in STEP_KINDS for item in items):
+        return True
+    # A chat with tool calls is read as messages, whether or not someone has labelled it.
+    if any(isinstance(item.get("content"), list) or item.get("tool_calls") for item in items):
+        return False
+    return bool(_LABEL_KEYS & record.keys()) or any("is_mistake" in item for item in items)
 
 
 def read(log: LogFile) -> Iterator[Trajectory | LogError]:
@@ -76,7 +80,8 @@ def from_record(value: object, place: str = "") -> Trajectory:
         )
     check_steps(len(history))
     items = [fields(item) for item in history]
-    steps = [_step(item, f"history[{index}]", place) for index, item in enumerate(items)]
+    links = Transcript()
+    steps = [_step(item, index, place, links) for index, item in enumerate(items)]
     # In an item that `convert` did not write, `parent` or `answers` may mean anything.
     add_structure(steps, [item if "kind" in item else {} for item in items])
     if not any(
@@ -99,7 +104,8 @@ def _check_version(version: object) -> None:
         )
 
 
-def _step(item: Json, inner_place: str, place: str) -> Step:
+def _step(item: Json, index: int, place: str, links: Transcript) -> Step:
+    inner_place = f"history[{index}]"
     name = item.get("name")
     kind = STEP_KINDS.get(snake(as_name(item.get("kind"))))
     time = as_time(first(item, "time", "timestamp"))
@@ -116,7 +122,10 @@ def _step(item: Json, inner_place: str, place: str) -> Step:
     kind = kind or _kind(message, agent)
     if error is None and kind is StepKind.TOOL_RESULT:
         error = exit_failed(content)
-    return Step(agent, uncoloured(content), kind, error, time, where)
+    calls = links.open_calls(message.calls, agent, index) if message.calls else ()
+    callers = [links.claim(r.call_id, r.tool, agent=agent) for r in message.results]
+    answers = next((one.link for one in callers if one and one.link.step < index), None)
+    return Step(agent, uncoloured(content), kind, error, time, where, calls, answers)
 
 
 def _message(item: Json, role: str) -> Message:

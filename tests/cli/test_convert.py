@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stepfinder.cli.main import main
-from tests.formats.helpers import FIXTURES, labelled, lines, user
+from tests.formats.helpers import FIXTURES, assistant, labelled, lines, user
 
 
 def convert(capsys, *arguments):
@@ -31,7 +31,7 @@ def test_converting_the_output_again_changes_nothing(tmp_path, capsys):
 
 
 def test_a_bad_file_loses_no_other_and_exits_2(tmp_path, capsys):
-    (tmp_path / "good.jsonl").write_text(lines(user("a"), user("b")) + '{"role": "us')
+    (tmp_path / "good.jsonl").write_text(lines(user("a"), assistant("b")) + '{"role": "us')
     status, records, errors = convert(capsys, tmp_path / "gone.json", tmp_path / "good.jsonl")
     assert (status, [record["id"] for record in records]) == (2, ["good"])
     assert "gone.json: there is no such file" in errors
@@ -39,7 +39,7 @@ def test_a_bad_file_loses_no_other_and_exits_2(tmp_path, capsys):
 
 
 def test_a_logs_control_characters_do_not_reach_the_terminal(tmp_path, capsys):
-    (tmp_path / "run.json").write_text(json.dumps([user("\x1b[2J\x9b"), {"type": "\x1b[2J"}]))
+    (tmp_path / "run.json").write_text(json.dumps([assistant("\x1b[2J\x9b"), {"type": "\x1b[2J"}]))
     assert main(["convert", str(tmp_path)]) == 0
     printed = "".join(capsys.readouterr())
     assert "[2J" in printed

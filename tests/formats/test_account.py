@@ -30,7 +30,7 @@ def test_a_run_needs_an_agent_or_an_error_that_says_why_there_is_none():
 
 def test_what_a_message_keeps_under_unknown_keys_is_not_dropped_silently():
     states = [{"output": "There are four."}]
-    assert "tool_call_states" in run([assistant("Look.", toolCallStates=states)]).warnings[0]
+    assert "tool_call_states" in run([*CHAT, assistant("Look.", toolCallStates=states)]).warnings[0]
     assert "under words" in refusal([user("Hi."), *[assistant(None, words="I said this.")] * 2])
     assert run([assistant("Hi.", model="a large one", usage={"n": 3})]).warnings == ()
 
@@ -51,7 +51,12 @@ def test_convert_shows_the_account(capsys):
 def test_a_second_list_is_either_a_repeat_or_unread():
     steps = [{"thought": "I look it up", "observation": "Three of them"}] * 2
     assert "`steps`, a second list" in refusal({"messages": CHAT, "steps": steps})
-    assert run({"messages": [*CHAT, assistant("I look it up")], "steps": steps}).warnings == ()
+    assert (
+        run(
+            {"messages": [*CHAT, assistant("I look it up. Three of them")], "steps": steps}
+        ).warnings
+        == ()
+    )
 
 
 def test_a_reply_beside_its_request_is_not_lost():

@@ -34,6 +34,7 @@ def two_callers(one, other, **more):
     "log",
     [
         two_callers("a", "b"),
+        {"question": "Tidy up.", "history": two_callers("a", "b")},
         two_callers("", "", name=("drop_table", "get_weather")),
         two_callers("", "", agent=("Alice", "Bob")),
         two_callers("call_0", "call_0", name=("drop_table", "get_weather")),
@@ -134,6 +135,8 @@ ANTHROPIC = {
 def test_a_log_has_the_same_steps_labelled_or_not():
     log = run(ANTHROPIC | {"mistake_step": 3})
     assert log.steps == run(ANTHROPIC).steps
+    history = {"history": ANTHROPIC["messages"]}
+    assert run(history | {"mistake_step": 3}).steps == run(history).steps
     assert log.steps[log.label.step].content == "There are 21."
     assert "3 is step 5 as shown" in log.warnings[0]
     assert '"annotations"' in refusal(ANTHROPIC | {"mistake_step": 5})

@@ -53,7 +53,7 @@ def read(log: LogFile) -> Iterator[Trajectory | LogError]:
         stray = section.body[rules[-1].end() :] if rules else ""
         place = f"after the message on {section.place}"
         if not add_crash(conversation, stray, place) and not _STATUS.match(stray):
-            conversation.notes.append(("skipped text printed between messages", place))
+            conversation.account.warn("skipped text printed between messages", place)
     if conversation.messages:
         yield to_trajectory(conversation)
 

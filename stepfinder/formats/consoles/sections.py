@@ -35,7 +35,7 @@ def note_preamble(conversation: Conversation, text: str, header: re.Pattern[str]
     """Text above the first header may be the end of a message whose start was lost."""
     opening = header.search(text)
     if opening and text[: opening.start()].strip():
-        conversation.notes.append(("skipped the text above the first message", "line 1"))
+        conversation.account.warn("skipped the text above the first message", "line 1")
 
 
 def add_crash(conversation: Conversation, stray: str, place: str) -> bool:

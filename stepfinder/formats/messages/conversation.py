@@ -1,7 +1,6 @@
 """From a list of messages to a run, with what only the list as a whole can tell."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -16,7 +15,7 @@ from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Result, Transcript
-from stepfinder.formats.values import Json, as_dict, exit_failed, first
+from stepfinder.formats.values import Json, exit_failed, fields
 from stepfinder.trajectory import StepKind, Trajectory
 
 _PERSON = re.compile(
@@ -36,8 +35,6 @@ class Conversation:
     record: Json = field(default_factory=dict)
     counted: list[tuple[Message, object]] = field(default_factory=list)
     """The items that `mistake_step` counts, each as its main message and its `is_mistake`."""
-    notes: list[tuple[str, str]] = field(default_factory=list)
-    """What was skipped or repaired, and where."""
     account: Account = field(default_factory=Account)
 
     def add(self, value: object, place: str) -> Message | None:
@@ -46,13 +43,9 @@ class Conversation:
         if messages is None:
             return None
         self.messages += messages[:-1]
-        mark = first(as_dict(value), "is_mistake", "isMistake")
+        mark = fields(value).get("is_mistake")
         self.append(messages[-1] if messages else Message(type=adk.CHUNK), mark)
         return messages[-1] if messages else None
-
-    def add_all(self, values: Sequence[object], place: str) -> None:
-        for index, value in enumerate(values):
-            self.add(value, f"{place}[{index}]")
 
     def append(self, message: Message, mark: object = None) -> None:
         # Streamed chunks are no steps, so only a list far past the limit is refused here.
@@ -71,8 +64,6 @@ class Conversation:
                 f"{skipped} cannot be read as a message, and skipping it would move the "
                 "label to another step. Correct it."
             )
-        for note in self.notes:
-            transcript.warn(*note)
         run = with_parents(transcript.finish(**run_fields(self.record)))
         # A chunk stands for the message that it grew into.
         step_of, step = [], len(run) - 1
@@ -80,9 +71,6 @@ class Conversation:
             step = step if message.step is None else message.step
             step_of.append(step)
         return with_labels(run, self.record, marks, step_of[::-1])
-
-    def skip(self, problem: str, place: str) -> None:
-        self.account.unread(problem.removeprefix("skipped "), place, None)
 
     def move_under(self, place: str) -> None:
         for message in self.messages:

@@ -147,7 +147,6 @@ def _as_one(parts: Iterable[Conversation]) -> Conversation:
     for part in parts:
         whole.messages += part.messages
         whole.counted += part.counted
-        whole.notes += part.notes
         whole.account.include(part.account)
     return whole
 
@@ -157,7 +156,7 @@ def _claude_sessions(records: Iterable[Record]) -> list[Conversation]:
     session = Session()
     for record in records:
         if record.damage:
-            session.conversation.skip("skipped a damaged record", _tolerated(record).place)
+            session.conversation.account.damaged(_tolerated(record).place)
             continue
         line = fields(record.value)
         if key := as_name(line.get("session_id")):
@@ -166,7 +165,7 @@ def _claude_sessions(records: Iterable[Record]) -> list[Conversation]:
             session = sessions.setdefault(key, session if goes_on else Session())
         session.add(record.value, record.place)
     found = [each.conversation for each in dict.fromkeys([*sessions.values(), session])]
-    return [each for each in found if each.messages or each.notes] or found[:1]
+    return [each for each in found if each.messages or each.account.warnings] or found[:1]
 
 
 def from_messages(messages: Iterable[Any], *, id: str = "messages") -> Trajectory:  # noqa: A002

@@ -17,7 +17,7 @@ def read_events(rows: Iterable[tuple[str, dict[str, str]]]) -> Conversation:
             continue
         state = as_dict(decoded(row["json_state"]))
         if "message" not in state:
-            conversation.skip("skipped a row whose json_state is damaged", place)
+            conversation.account.unread("a row whose json_state is damaged", place, None)
             continue
         sender, receiver = as_name(state.get("sender")), row.get("source_name", "").strip()
         if "Manager" in row.get("agent_class_name", ""):

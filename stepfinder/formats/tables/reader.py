@@ -123,7 +123,9 @@ def _timelines(log: LogFile, header: Header) -> Iterator[Trajectory | LogError]:
         run = row["run"] or run
         runs[run].append(row)
     if not runs:
-        cause = "".join(f" The reader {problem} ({place})." for problem, place in lost[""][:1])
+        cause = "".join(
+            f" The reader skipped {problem} ({place})." for problem, place in lost[""][:1]
+        )
         raise LogError(f"the table has a header and no rows.{cause} Export it again.")
     if "run" not in log.columns and len(runs) > 1 and all(len(rows) == 1 for rows in runs.values()):
         # The guessed column names rows, as LangSmith's `run_id` does.
@@ -150,9 +152,9 @@ def _overflows(cells: list[str], header: Header) -> bool:
 def _misfit(cells: list[str], header: Header) -> str | None:
     needed = header.columns["agent"], header.columns["content"]
     if _overflows(cells, header):
-        return "skipped a row with more cells than the header: quote cells that hold the delimiter"
+        return "a row with more cells than the header: quote cells that hold the delimiter"
     if len(cells) <= max(needed):
-        return "skipped a row with too few cells"
+        return "a row with too few cells"
     if not any(cells[position].strip() for position in needed):
-        return "skipped a row with no agent and no content"
+        return "a row with no agent and no content"
     return None

@@ -63,23 +63,23 @@ def read_timeline(
     check_steps(len(rows))
     record = _run_record(rows)
     conversation = Conversation(record=record)
-    for note in notes:
-        conversation.skip(*note)
+    for what, place in notes:
+        conversation.account.unread(what, place, None)
     if unknown:
         names = f"column{'s' * (len(unknown) > 1)} {', '.join(unknown[:12])}"
         conversation.account.unread_part(f"the {names}", "--column NAME=HEADER reads one", None)
     times, problem = read_times([row["time"] for row in rows])
     if problem:
-        conversation.notes.append((problem, ""))
+        conversation.account.warn(problem)
     pairs = [
         (row, replace(_message(row, headers), time=t)) for row, t in zip(rows, times, strict=True)
     ]
     ordered, column = _in_order(pairs)
     if column:
-        conversation.notes.append((f"the rows were put in order of {column}", ""))
+        conversation.account.warn(f"the rows were put in order of {column}")
     for row, message in ordered:
         if not (row["agent"] or row["kind"]):
-            conversation.notes.append(("a row names no agent", row.place))
+            conversation.account.warn("a row names no agent", row.place)
         conversation.append(message, row["is_mistake"])
     if column == "time":
         # Without step numbers, `mistake_step` counts the rows as they stand.
