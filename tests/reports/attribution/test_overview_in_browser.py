@@ -58,7 +58,7 @@ def test_trends_and_runs_without_steps(open_page, tmp_path):
     page.keyboard.type("/says\n\n")
     expect(page.locator("#no-steps")).to_be_visible()
     expect(page.locator(".step:visible .number-chip")).to_have_text(["1", "2", "4", "7", "8"])
-    page.keyboard.type("fjjec")
+    page.keyboard.type("Gkkoc")
     expect(selected(page)).to_contain_text("Its text is not in this page.")
     [run] = apply_labels([tonight[20].trajectory], save_labels(page, tmp_path / "labels.json"))
     assert run.label.step == 9
