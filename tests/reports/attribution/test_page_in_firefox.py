@@ -16,14 +16,14 @@ from tests.reports.attribution.helpers import (
 
 
 def test_from_a_cause_to_a_saved_label(firefox, tmp_path):
-    from selenium.webdriver import ActionChains
+    from selenium.webdriver import ActionChains, Keys
     from selenium.webdriver.support.wait import WebDriverWait
 
     def find(selector):
         return firefox.find_element("css selector", selector)
 
     def press(keys):
-        ActionChains(firefox).send_keys(keys).perform()
+        ActionChains(firefox).send_keys(keys.replace("\n", Keys.ENTER)).perform()
 
     until = WebDriverWait(firefox, 30, poll_frequency=0.05).until
     looping, elsewhere = make_run("looping"), make_run("elsewhere")
