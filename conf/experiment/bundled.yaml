@@ -1,10 +1,12 @@
 # @package _global_
 # The model that ships in the package. scripts/build_bundled_model runs this and installs it.
-#   stepfinder download who_and_when promas agentrx
+#   stepfinder download who_and_when promas agentrx tau_airline
 #   stepfinder train experiment=bundled
 defaults:
   - override /data: public
-  - override /model: hybrid
-  - override /trainer: cpu
+  - override /model: signals
+
+data:
+  extra_train: corpus:tau_airline
 
 test_share: 0.0

@@ -23,6 +23,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from stepfinder.errors import ConfigError, StepFinderError, import_extra
+from stepfinder.evaluation.dotted_keys import flatten
 from stepfinder.experiments.config import ConfigProblemsError, parse_config, unknown_key
 from stepfinder.experiments.overrides import config_folders, is_multirun, quote, split_arguments
 from stepfinder.experiments.sweeps.catalogue import prepare_arguments, register_shipped_studies
@@ -173,7 +174,7 @@ def _unknown_keys(command: str, overrides: list[Override]) -> dict[str, str]:
         if one.key_or_group in (*groups, _SEARCH_PATH) or one.is_add() or one.is_force_add()
     ]
     composed = compose(command, [first for one in shaping for first in _choices(one)[:1]])
-    known = [*groups, *_dotted_keys(OmegaConf.to_container(composed))]
+    known = [*groups, *flatten(cast(Any, OmegaConf.to_container(composed)), sections=True)]
     return {
         one.key_or_group: _unknown(one.key_or_group, known)
         for one in overrides
@@ -190,12 +191,6 @@ def _unknown(key: str, known: list[str]) -> str:
     if passes_on or section in (*PART_GROUPS, "logger") or TARGET in key:
         return f"{message}; to add a key, write +{key}=..."
     return message
-
-
-def _dotted_keys(node: Any, path: str = "") -> Iterator[str]:
-    for key, value in node.items() if isinstance(node, dict) else ():
-        yield f"{path}{key}"
-        yield from _dotted_keys(value, f"{path}{key}.")
 
 
 def _choices(override: Override) -> list[str]:

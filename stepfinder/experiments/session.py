@@ -19,10 +19,10 @@ from stepfinder.experiments.config import FitConfig
 from stepfinder.experiments.dashboard import Dashboard, open_dashboard
 from stepfinder.experiments.testing import (
     confidence,
-    grouping_warning,
+    data_warnings,
+    parameter_count,
     predict,
     require_unseen,
-    simulation_warning,
 )
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import LogFeatures, extract_features
@@ -31,7 +31,10 @@ from stepfinder.training.fit import Fitting
 from stepfinder.trajectory import Trajectory
 from stepfinder.version import __version__
 
-_SHUFFLED_WARNING = "data.shuffle_labels=true: every label was moved to a random step."
+_OLDER_SIGNALS_WARNING = (
+    "An earlier release, with other step signals, finished some of these splits. For figures from "
+    "one model, run the command again."
+)
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ class Session:
         embedded = [one for log in logs if (one := self._features[log].embedded)]
         tested = [log for split in splits for log in split.test]
         testing_seconds = sum(result.testing_seconds for result in results)
+        older = any(result.parameters is None for result in results)
         inherited = self._start.provenance.selection if self._start else None
         return RunResult.of(
             config.model.name,
@@ -147,9 +151,8 @@ class Session:
             warnings=[
                 *warnings,
                 *(text for result in results for text in result.notes),
-                *([_SHUFFLED_WARNING] if config.data.shuffle_labels else []),
-                *simulation_warning(tested),
-                *grouping_warning(tested),
+                *([_OLDER_SIGNALS_WARNING] if older and config.model.use_signals else []),
+                *data_warnings(config.data, tested),
             ],
         )
 
@@ -191,7 +194,8 @@ class Session:
 
     def _extract(self, logs: Sequence[Trajectory]) -> None:
         if new := [log for log in dict.fromkeys(logs) if log not in self._features]:
-            extracted = extract_features(new, self._embedder, signals=self.config.model.use_signals)
+            signals = self.config.model.use_signals
+            extracted = extract_features(new, self._embedder, signals=signals, cache=True)
             self._features.update(zip(new, extracted, strict=True))
 
     def _resumes(self, split: Split) -> bool:
@@ -260,10 +264,3 @@ class Session:
             testing_seconds=tested - trained,
             parameters=parameter_count(fit.model),
         )
-
-
-def parameter_count(model: Model) -> int:
-    """The learned values that scoring uses. The frozen encoder is not counted."""
-    linear, members = model.linear, model.network.members if model.network else ()
-    count = len(linear.signal_weights) + len(linear.phrase_weights) if linear else 0
-    return count + sum(one.size for member in members for one in member.weights.values())

@@ -5,17 +5,21 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stepfinder.console import progress
-from stepfinder.errors import EncoderError, StepFinderError
-from stepfinder.features.cache import EmbeddingCache, Entry
+from stepfinder.errors import EncoderError, StepFinderError, import_extra
 from stepfinder.features.encoders import Encoder, EncoderConfig, load_encoder
+from stepfinder.features.encoders.base import Entry
 from stepfinder.features.extra import ExtraFeatures
 from stepfinder.numerics import Floats, unit_rows
 from stepfinder.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from stepfinder.features.cache import EmbeddingCache
 
 PROBE = "The planner asked for 12 rows, but the search tool returned an error."
 """A saved model keeps this text's vector, to notice when it is given another encoder."""
@@ -146,8 +150,11 @@ class Embedder:
             raise EncoderError(f"The encoder {self.config.title} failed: {error}{hint}") from error
 
 
-def _cache_of(config: EncoderConfig) -> EmbeddingCache | None:
+def _cache_of(config: EncoderConfig) -> "EmbeddingCache | None":
     """A user's code changes unseen, so its vectors are kept only under a `revision` they give."""
+    import_extra("filelock", extra="full", purpose=f"The encoder {config.title}")
+    from stepfinder.features.cache import EmbeddingCache
+
     if not config.arguments:
         return EmbeddingCache(config)
     digest = hashlib.sha256(json.dumps(config.arguments, sort_keys=True).encode()).hexdigest()

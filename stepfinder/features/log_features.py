@@ -26,10 +26,20 @@ class LogFeatures:
 
 
 def extract_features(
-    logs: Sequence[Trajectory], embedder: Embedder | None, *, signals: bool
+    logs: Sequence[Trajectory],
+    embedder: Embedder | None,
+    *,
+    signals: bool,
+    cache: bool = False,
+    retired: bool = True,
 ) -> list[LogFeatures]:
+    """`cache` keeps the signals on disk. Without it, `retired` is as for `compute_signals`."""
     embedded = embedder.embed(logs) if embedder else [None] * len(logs)
-    return [
-        LogFeatures(log, vectors, compute_signals(log) if signals else None)
-        for log, vectors in zip(logs, embedded, strict=True)
-    ]
+    computed: Sequence[StepSignals | None] = [None] * len(logs)
+    if signals and cache:
+        from stepfinder.features.signal_cache import cached_signals
+
+        computed = cached_signals(logs)
+    elif signals:
+        computed = [compute_signals(log, retired=retired) for log in logs]
+    return [LogFeatures(*one) for one in zip(logs, embedded, computed, strict=True)]

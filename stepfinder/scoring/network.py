@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stepfinder.errors import import_extra
 from stepfinder.features.projection import CONTENT_SIZE, NetworkInput
 from stepfinder.models.config import HEAD_SIZE, HEADS, NetworkConfig
 from stepfinder.numerics import Floats, gelu, layer_norm, sigmoid, unit_rows, weigh_by_softmax
@@ -107,28 +108,27 @@ class TrainedNetwork:
 
     def _temporal_through_torch(self, steps: Floats, inputs: NetworkInput) -> Floats:
         """The sequence baselines, and modules that researchers add, have no NumPy form."""
+        temporal = self._torch_module(inputs).get_submodule("temporal")
         import torch
 
-        temporal = self._torch_module(inputs).get_submodule("temporal")
         with torch.inference_mode():
             mask = torch.ones(1, len(steps), dtype=torch.bool)
             features: Floats = temporal(torch.from_numpy(steps)[None], mask)[0].numpy()
         return features
 
     def _scores_through_torch(self, inputs: NetworkInput) -> Floats:
+        network = self._torch_module(inputs)
         import torch
 
         from stepfinder.models.network import run_network
 
-        network = self._torch_module(inputs)
         content, agent = (torch.from_numpy(one)[None] for one in inputs)
         with torch.inference_mode():
             mask = torch.ones(content.shape[:2], dtype=torch.bool)
             return run_network(network, content, agent, mask).scores[0].numpy()
 
     def _torch_module(self, inputs: NetworkInput) -> "nn.Module":
-        import torch
-
+        torch = import_extra("torch", extra="full", purpose="This model's network")
         from stepfinder.models.network import build_network
 
         if self._module is None:

@@ -1,7 +1,9 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +16,8 @@ from stepfinder.evaluation.metrics import METRIC_TITLES
 from stepfinder.experiments import session
 from stepfinder.experiments.crossval import crossval_splits
 from stepfinder.trajectory import Label
-from tests.factories import QUICK, error_of, read_rows, run, simulated, write_corpus
+from tests.experiments.dashboard.helpers import read_epochs
+from tests.factories import QUICK, error_of, make_log, read_rows, run, simulated, write_corpus
 
 
 @pytest.fixture(scope="module")
@@ -256,3 +259,19 @@ def test_tasks_behind_one_generic_question_can_be_split_on_request(tmp_path, cap
     assert remedy in error_of(capsys, "crossval", *options, f"output_dir={tmp_path / 'run'}")
     metrics = run("crossval", tmp_path / "run", *options, remedy)
     assert any(remedy in warning for warning in metrics["warnings"])
+
+
+def test_a_run_that_the_first_release_left_interrupted_goes_on(tmp_path, capsys):
+    folder = shutil.copytree(Path(__file__).parent / "interrupted_1", tmp_path / "run")
+    (finished,) = (json.loads(path.read_text()) for path in folder.glob("*/*/result.json"))
+    names = ["ant", "bee", "cat", "dog", "eel", "fox"]
+    logs = write_corpus(tmp_path / "logs", [make_log(n, label=i % 4) for i, n in enumerate(names)])
+    earlier = read_epochs(folder)
+    run("crossval", folder, f"data.train={logs}", "model=paper", "folds=2", "seeds=[0]", *QUICK)
+    assert "Resuming seed 0, fold 0" in capsys.readouterr().err
+    kept = [row["probabilities"] for row in read_rows(folder) if row["fold"] == 0]
+    assert kept == [row["probabilities"] for row in finished["test"]]
+    # The release had logged both folds, so this also holds training to its figures.
+    assert [float(row["train/loss"]) for row in read_epochs(folder)] == pytest.approx(
+        [float(row["train/loss"]) for row in earlier], rel=1e-3
+    )

@@ -1,12 +1,16 @@
 """Frozen text encoders. Each is imported only when it has to run."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stepfinder.errors import EncoderError, StepFinderError, import_extra
 from stepfinder.features.encoders.base import Encoded, Encoder, EncoderConfig
 from stepfinder.parts import build
+
+if TYPE_CHECKING:
+    from stepfinder.features.encoders.checkpoint import Checkpoint
 
 __all__ = ["Encoded", "Encoder", "EncoderConfig", "load_encoder"]
 
@@ -20,10 +24,23 @@ def load_encoder(config: EncoderConfig, *, avoid_torch: bool = False) -> Encoder
 
         return BagOfWords()
 
-    from stepfinder.features.encoders.checkpoint import Checkpoint
+    import_extra("tokenizers", extra="full", purpose=f"The encoder {config.name}")
+    from stepfinder.features.encoders.checkpoint import Checkpoint, download_again
 
     checkpoint = Checkpoint.open(config)
-    if config.kind == "token_table":
+    try:
+        return _from_checkpoint(checkpoint, avoid_torch=avoid_torch)
+    except StepFinderError:
+        raise
+    except Exception as error:  # tokenizers and safetensors raise bare Exceptions.
+        raise EncoderError(
+            f"The encoder {config.name} could not be loaded from {checkpoint.folder}: {error}. "
+            f"{download_again(checkpoint.folder)}"
+        ) from error
+
+
+def _from_checkpoint(checkpoint: "Checkpoint", *, avoid_torch: bool) -> Encoder:
+    if checkpoint.config.kind == "token_table":
         from stepfinder.features.encoders.token_table import TokenTable
 
         return TokenTable(checkpoint)
@@ -33,6 +50,7 @@ def load_encoder(config: EncoderConfig, *, avoid_torch: bool = False) -> Encoder
         if NumpyBert.can_run(checkpoint):
             return NumpyBert(checkpoint)
 
+    import_extra("torch", extra="full", purpose=f"The encoder {checkpoint.config.name}")
     from stepfinder.features.encoders.transformer import TransformerEncoder
 
     return TransformerEncoder(checkpoint)

@@ -77,6 +77,14 @@ def local_folder(name: str) -> Path | None:
     return None
 
 
+def download_again(folder: Path) -> str:
+    """A snapshot holds only links, so in the Hub's cache the whole repository has to go."""
+    cached = [parent.parent for parent in folder.parents if parent.name == "snapshots"]
+    if not cached:
+        return "If a file there is damaged, copy or download it again."
+    return f"If the download is damaged, delete {cached[0]}, and the next run fetches it again."
+
+
 def _hub_folder(config: EncoderConfig) -> Path:
     """The model's snapshot. Once it is complete, the network is left alone."""
     from huggingface_hub import snapshot_download
@@ -166,4 +174,4 @@ def _read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes()) if path.is_file() else None
     except ValueError as error:
-        raise EncoderError(f"{path} is damaged ({error}). Download the encoder again.") from error
+        raise EncoderError(f"{path} is damaged ({error}). {download_again(path.parent)}") from error

@@ -13,6 +13,9 @@ from stepfinder.numerics import Floats, unit_rows
 
 Ids = NDArray[np.int64]
 _CHARACTERS_A_TOKEN = 6
+# Tokenising takes about 300 bytes a character, and minified JSON or Chinese has no space to cut at.
+_LONGEST_WORD = 1000
+_MOST_CHARACTERS = 250_000
 _SPACE = re.compile(r"\s")
 
 
@@ -28,11 +31,14 @@ class Tokens:
         texts = [self._checkpoint.config.prefix + text for text in texts]
         # Tokenising the whole of a long text is wasted: its head nearly always fills the window.
         heads = [self._head(text) for text in texts]
+        ids, cut = [], []
         encodings = self._tokenizer.encode_batch_fast(heads)
-        for index, (head, text) in enumerate(zip(heads, texts, strict=True)):
-            if len(head) < len(text) and not encodings[index].overflowing:
-                encodings[index] = self._tokenizer.encode(text)
-        return [tuple(one.ids) for one in encodings], [bool(one.overflowing) for one in encodings]
+        for head, text, encoding in zip(heads, texts, encodings, strict=True):
+            if len(head) < len(text) and not encoding.overflowing:
+                encoding = self._tokenizer.encode(text[:_MOST_CHARACTERS])
+            ids.append(tuple(encoding.ids))
+            cut.append(bool(encoding.overflowing) or len(text) > _MOST_CHARACTERS)
+        return ids, cut
 
     def encode(
         self, texts: Sequence[str], hidden_states: Callable[[Ids, Ids], Floats], batch_tokens: int
@@ -51,8 +57,9 @@ class Tokens:
         return Encoded(unit_rows(stacked) if self._checkpoint.normalize else stacked, truncated)
 
     def _head(self, text: str) -> str:
-        space = _SPACE.search(text, _CHARACTERS_A_TOKEN * self._checkpoint.max_tokens)
-        return text[: space.start()] if space else text
+        enough = _CHARACTERS_A_TOKEN * self._checkpoint.max_tokens
+        space = _SPACE.search(text, enough, enough + _LONGEST_WORD)
+        return text[: space.start() if space else enough + _LONGEST_WORD]
 
 
 def _load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
