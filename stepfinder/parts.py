@@ -75,7 +75,7 @@ def part_problems(
     names = [one.name for one in accepted]
     if not any(one.kind is one.VAR_KEYWORD for one in accepted):
         for name in (name for name in part if name not in (*names, *_HYDRA_KEYS)):
-            hints = [f" (did you mean {path}{one}?)" for one in get_close_matches(name, names, 1)]
+            hints = [f" (did you mean {one}?)" for one in get_close_matches(name, names, 1)]
             yield f"{path}{name} is not an argument of {part[TARGET]}{''.join(hints)}"
     for one in accepted[given + len(part.get("_args_", ())) :]:
         required = one.default is one.empty and one.kind not in (

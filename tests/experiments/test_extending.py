@@ -164,8 +164,8 @@ def test_a_feature_cannot_see_the_label_and_must_fit_the_run():
 
 def test_mistakes_in_parts_are_found_together_before_a_folder_is_made(tmp_path, capsys, my_method):
     mistakes = {
-        "+model.net.widht=1": "did you mean model.net.width?",
-        "+trainer.acumulate_grad_batches=2": "did you mean trainer.accumulate_grad_batches?",
+        "+model.net.widht=1": "did you mean width?",
+        "+trainer.acumulate_grad_batches=2": "did you mean accumulate_grad_batches?",
         "trainer.precision=16": "write +trainer.precision",
         "+callbacks.mine._target_=nowhere.Mine": "No module named 'nowhere'",
         "+scheduler._target_=torch.optim.lr_scheduler.StepLR": "scheduler.step_size is required",

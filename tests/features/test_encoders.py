@@ -1,8 +1,10 @@
 """Real models. They download once, into the Hugging Face cache."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from stepfinder.features.embedding import Embedder
 from stepfinder.features.encoders import EncoderConfig, load_encoder
 from stepfinder.features.encoders.checkpoint import Checkpoint
 from stepfinder.features.encoders.numpy_bert import NumpyBert
+from stepfinder.features.encoders.tokens import Tokens
 from stepfinder.features.encoders.transformer import choose_device, choose_dtype
 from stepfinder.features.projection import Projection
 from stepfinder.trajectory import Step, Trajectory
@@ -156,3 +159,26 @@ def test_a_gpu_gives_nearly_the_cpus_vectors():
         load_encoder(EncoderConfig(device=d)).encode(TEXTS).vectors for d in ("cpu", "cuda")
     )
     assert (cpu * gpu).sum(axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize("piece", ['{"a":[1,2]},', "漢字", "QUJD"])
+def test_only_the_head_of_a_text_without_spaces_is_tokenised(piece):
+    tokens = Tokens(Checkpoint.open(load_config("encode", ["encoder=minilm_tokens"]).encoder))
+    real, lengths = tokens._tokenizer, []
+    tokens._tokenizer = SimpleNamespace(
+        encode=lambda text: lengths.append(len(text)) or real.encode(text),
+        encode_batch_fast=lambda texts: lengths.extend(map(len, texts)) or real.encode_batch(texts),
+    )
+    assert tokens.of([piece * 1_000_000]) == ([tuple(real.encode(piece * 1000).ids)], [True])
+    assert max(lengths) <= 250_000
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_damaged_download_names_the_folder_to_delete(tmp_path, name):
+    config = load_config("encode", ["encoder=minilm_tokens"]).encoder
+    folder = tmp_path / "models--a--b/snapshots/0123"
+    shutil.copytree(Checkpoint.open(config).folder, folder, copy_function=os.symlink)
+    (folder / name).unlink()
+    (folder / name).write_text("{")
+    with pytest.raises(EncoderError, match=r"delete \S+models--a--b, and the next run"):
+        load_encoder(replace(config, name=str(folder)))
