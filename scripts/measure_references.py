@@ -1,7 +1,6 @@
 """Measure what passing runs of the same task add to a model.
 
-python scripts/measure_references.py corpus:tau_airline_all
-python scripts/measure_references.py LOGS --model DIR
+python scripts/measure_references.py corpus:tau_airline_all --model DIR
 
 The logs are one mixed batch. Each labelled run that has a passing run of its task is tested.
 """

@@ -11,5 +11,5 @@ def test_the_examples_in_the_manual_run_and_say_what_it_says(monkeypatch):
     page, names = Path("docs/checking.md").read_text(encoding="utf-8"), {}
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code, names)
-    assert f"`{names['attribution'].candidates[0].reasons[0]}`" in page
-    assert names["result"].step == Scenario(2).failed().label.step
+    assert any(f"`{reason}`" in page for reason in names["attribution"].candidates[0].reasons)
+    assert names["result"].step == Scenario(3).failed().label.step

@@ -2,6 +2,7 @@ import runpy
 from pathlib import Path
 
 from stepfinder.data.simulation import simulate
+from tests import factories
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -16,8 +17,12 @@ def table(output):
     return {title: [float(cell.split()[0]) for cell in cells] for title, *cells in rows}
 
 
-def test_references_lift_tau_airline(real_data, capsys):
-    assert run("measure_references.py", "corpus:tau_airline_all") == 0
+def test_references_lift_tau_airline(real_data, tmp_path, capsys):
+    assert run("measure_references.py", "corpus:tau_airline_all") == 2
+    assert "was trained on the questions" in capsys.readouterr().err
+    factories.run("train", tmp_path, "experiment=bundled", "data.extra_train=null")
+    capsys.readouterr()
+    assert run("measure_references.py", "corpus:tau_airline_all", "--model", str(tmp_path)) == 0
     rows = table(capsys.readouterr().out.replace("[", "("))
     assert rows["References"][0] >= 80
     assert rows["Gain"][0] >= 0
