@@ -81,7 +81,9 @@ class LabelsFile:
     def label_of(self, fingerprint: str) -> Label | None:
         """For a run whose steps are not at hand. The agent is empty if the file names none."""
         entry = self.entries.get(fingerprint)
-        return entry and Label(entry.step, entry.agent or "", entry.reason, type=entry.type)
+        return (
+            Label(entry.step, entry.agent or "", entry.reason, type=entry.type) if entry else None
+        )
 
 
 def apply_labels(trajectories: Iterable[Trajectory], labels_path: str | Path) -> list[Trajectory]:
