@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, cast
 
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats.log_file import LogFile, Reader
+from stepfinder.formats.messages.dialects import is_plain
 from stepfinder.formats.records import is_printed
-from stepfinder.formats.values import as_dict
+from stepfinder.formats.values import as_dict, as_list
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -27,6 +28,10 @@ _BUILT_IN = {
 # hold JSON, and spans hold messages.
 _DATA_ORDER = ("spans", "crewai", "messages", "autogen-console", "ag2-console")
 _TEXT_ORDER = ("csv", "autogen-console", "ag2-console", "crewai", "who-and-when")
+_CHAT_KEYS = frozenset((
+    "messages", "id", "model", "system", "tools", "question", "question_id", "task_id", "reward",
+    "succeeded", "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "annotations",
+))  # fmt: skip
 
 
 def format_names() -> list[str]:
@@ -76,7 +81,7 @@ def detect_format(log: LogFile) -> str | None:
 
 def _candidates(log: LogFile) -> Iterator[str]:
     if log.starts_as_data() or log.zipped:
-        yield "who-and-when"
+        yield "messages" if _is_bare_chat(log) else "who-and-when"
         yield from agent_readers()
         yield from _DATA_ORDER
     else:
@@ -85,6 +90,15 @@ def _candidates(log: LogFile) -> Iterator[str]:
         yield from ("spans", "messages")
     # Looking for plug-ins reads every installed package's metadata, so it comes last.
     yield from _plugins()
+
+
+def _is_bare_chat(log: LogFile) -> bool:
+    """The commonest log. It has no key that another reader could know it by, so none is asked."""
+    records = [as_dict(value) for value in log.sample]
+    return bool(records) and all(
+        _CHAT_KEYS.issuperset(record) and any(map(is_plain, as_list(record.get("messages"))[:1]))
+        for record in records
+    )
 
 
 @cache
