@@ -10,7 +10,7 @@ from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Any
 
-from stepfinder.errors import ConfigError, import_extra
+from stepfinder.errors import ConfigError
 
 TARGET = "_target_"
 Part = dict[str, Any]
@@ -34,8 +34,9 @@ def build_callable(part: Mapping[str, Any]) -> Any:
 
 
 def _bound(part: Mapping[str, Any]) -> Any:
-    hydra = import_extra("hydra.utils", extra="full", purpose=f"Building {part[TARGET]}")
-    return hydra.instantiate(dict(part), _partial_=True, _convert_="all")
+    from hydra.utils import instantiate
+
+    return instantiate(dict(part), _partial_=True, _convert_="all")
 
 
 def locate(target: object) -> Callable[..., Any]:

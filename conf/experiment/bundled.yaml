@@ -10,3 +10,7 @@ data:
   extra_train: corpus:tau_airline
 
 test_share: 0.0
+
+model:
+  linear:
+    phrase_scales: [0.0]  # Words belong to one system.

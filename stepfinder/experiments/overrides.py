@@ -11,6 +11,7 @@ from hydra.errors import HydraException
 PATH_KEYS = {
     "output_dir",
     "checkpoint",
+    "predictions",
     "encoder.name",
     "data.train",
     "data.test",

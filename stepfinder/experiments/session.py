@@ -74,6 +74,7 @@ class Session:
         self._embedder = Embedder(self._encoder) if config.model.use_network else None
         self._start = self._load_start()
         self._features: dict[Trajectory, LogFeatures] = {}
+        self._feature_seconds = 0.0
         self._checkpoints: list[Checkpoint] = []
 
     def run(
@@ -115,7 +116,7 @@ class Session:
         logs = list(dict.fromkeys(log for split in splits for log in (*split.train, *split.test)))
         embedded = [one for log in logs if (one := self._features[log].embedded)]
         tested = [log for split in splits for log in split.test]
-        testing_seconds = sum(result.testing_seconds for result in results)
+        scoring = sum(result.testing_seconds for result in results) / max(len(predictions), 1)
         older = any(result.parameters is None for result in results)
         inherited = self._start.provenance.selection if self._start else None
         return RunResult.of(
@@ -144,7 +145,8 @@ class Session:
                 "timing": {
                     "total_seconds": time.perf_counter() - self._began,
                     "training_seconds": sum(result.training_seconds for result in results),
-                    "scoring_seconds_per_log": testing_seconds / max(len(predictions), 1),
+                    "scoring_seconds_per_log": scoring,
+                    "seconds_per_log": scoring + self._feature_seconds / len(self._features),
                 },
                 **(details or {}),
             },
@@ -194,9 +196,10 @@ class Session:
 
     def _extract(self, logs: Sequence[Trajectory]) -> None:
         if new := [log for log in dict.fromkeys(logs) if log not in self._features]:
-            signals = self.config.model.use_signals
+            began, signals = time.perf_counter(), self.config.model.use_signals
             extracted = extract_features(new, self._embedder, signals=signals, cache=True)
             self._features.update(zip(new, extracted, strict=True))
+            self._feature_seconds += time.perf_counter() - began
 
     def _resumes(self, split: Split) -> bool:
         checkpoint = Checkpoint(self.config.folder, self._identity(split))

@@ -9,7 +9,7 @@ import numpy as np
 from stepfinder.data.corpora import corpus_title
 from stepfinder.data.questions import without_questions_of
 from stepfinder.errors import LeakageError
-from stepfinder.evaluation.metrics import average_by, mean_of_means, outcome
+from stepfinder.evaluation.metrics import average_by, estimate, mean_of_means, outcome, tasks_of
 from stepfinder.evaluation.run_folder import RunResult
 from stepfinder.experiments.config import FitConfig, seed_problems
 from stepfinder.experiments.logs import LabelledLogs, labelled_logs
@@ -47,8 +47,9 @@ def run(config: Config) -> RunResult:
         for corpus, result in by_corpus.items():
             result.save(config.folder / corpus)
         lifts = {corpus: _lifts(result) for corpus, result in by_corpus.items()}
-        ratios = {corpus: mean_of_means([values]) for corpus, values in lifts.items()}
-        mean_ratio = mean_of_means(list(lifts.values()))
+        tasks = {name: list(tasks_of(one.predictions).values()) for name, one in by_corpus.items()}
+        ratios = {corpus: estimate(values, tasks[corpus]) for corpus, values in lifts.items()}
+        mean_ratio = mean_of_means(list(lifts.values()), list(tasks.values()))
         pooled = session.summarise(
             [split for own in splits.values() for split in own],
             [result for own in results.values() for result in own],

@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stepfinder.console import progress
-from stepfinder.errors import EncoderError, StepFinderError, import_extra
+from stepfinder.errors import EncoderError, StepFinderError
 from stepfinder.features.encoders import Encoder, EncoderConfig, load_encoder
-from stepfinder.features.encoders.base import Entry
 from stepfinder.features.extra import ExtraFeatures
 from stepfinder.numerics import Floats, unit_rows
 from stepfinder.trajectory import Trajectory
 
-if TYPE_CHECKING:
-    from stepfinder.features.cache import EmbeddingCache
+if TYPE_CHECKING:  # The cache needs filelock, which the slim install lacks.
+    from stepfinder.features.cache import EmbeddingCache, Entry
 
 PROBE = "The planner asked for 12 rows, but the search tool returned an error."
 """A saved model keeps this text's vector, to notice when it is given another encoder."""
@@ -87,7 +86,7 @@ class Embedder:
             for log in logs
         ]
 
-    def _entries(self, texts: list[str]) -> dict[str, Entry]:
+    def _entries(self, texts: list[str]) -> "dict[str, Entry]":
         entries = self._cache.get(texts) if self._cache else {}
         # Sorting also brings together the texts that are equal once truncated.
         missing = sorted((text for text in texts if text not in entries), key=_length_then_text)
@@ -99,7 +98,7 @@ class Embedder:
                     advance(len(chunk))
         return entries
 
-    def _encode_and_store(self, texts: list[str]) -> dict[str, Entry]:
+    def _encode_and_store(self, texts: list[str]) -> "dict[str, Entry]":
         if self._cache is None:
             return self._encode(texts)
         with self._cache.turn_to_encode():
@@ -108,7 +107,9 @@ class Embedder:
             self._cache.put(fresh)
         return from_other_jobs | fresh
 
-    def _encode(self, texts: list[str]) -> dict[str, Entry]:
+    def _encode(self, texts: list[str]) -> "dict[str, Entry]":
+        from stepfinder.features.cache import Entry
+
         if not texts:
             return {}
         with self._naming_the_encoder():
@@ -152,7 +153,6 @@ class Embedder:
 
 def _cache_of(config: EncoderConfig) -> "EmbeddingCache | None":
     """A user's code changes unseen, so its vectors are kept only under a `revision` they give."""
-    import_extra("filelock", extra="full", purpose=f"The encoder {config.title}")
     from stepfinder.features.cache import EmbeddingCache
 
     if not config.arguments:

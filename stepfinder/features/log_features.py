@@ -31,9 +31,8 @@ def extract_features(
     *,
     signals: bool,
     cache: bool = False,
-    retired: bool = True,
 ) -> list[LogFeatures]:
-    """`cache` keeps the signals on disk. Without it, `retired` is as for `compute_signals`."""
+    """`cache` keeps the signals on disk."""
     embedded = embedder.embed(logs) if embedder else [None] * len(logs)
     computed: Sequence[StepSignals | None] = [None] * len(logs)
     if signals and cache:
@@ -41,5 +40,5 @@ def extract_features(
 
         computed = cached_signals(logs)
     elif signals:
-        computed = [compute_signals(log, retired=retired) for log in logs]
+        computed = [compute_signals(log) for log in logs]
     return [LogFeatures(*one) for one in zip(logs, embedded, computed, strict=True)]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stepfinder.errors import import_extra
 from stepfinder.features.projection import CONTENT_SIZE, NetworkInput
 from stepfinder.models.config import HEAD_SIZE, HEADS, NetworkConfig
 from stepfinder.numerics import Floats, gelu, layer_norm, sigmoid, unit_rows, weigh_by_softmax
@@ -128,7 +127,8 @@ class TrainedNetwork:
             return run_network(network, content, agent, mask).scores[0].numpy()
 
     def _torch_module(self, inputs: NetworkInput) -> "nn.Module":
-        torch = import_extra("torch", extra="full", purpose="This model's network")
+        import torch
+
         from stepfinder.models.network import build_network
 
         if self._module is None:

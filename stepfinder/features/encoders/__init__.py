@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stepfinder.errors import EncoderError, StepFinderError, import_extra
+from stepfinder.errors import EncoderError, StepFinderError
 from stepfinder.features.encoders.base import Encoded, Encoder, EncoderConfig
 from stepfinder.parts import build
 
@@ -24,7 +24,6 @@ def load_encoder(config: EncoderConfig, *, avoid_torch: bool = False) -> Encoder
 
         return BagOfWords()
 
-    import_extra("tokenizers", extra="full", purpose=f"The encoder {config.name}")
     from stepfinder.features.encoders.checkpoint import Checkpoint, download_again
 
     checkpoint = Checkpoint.open(config)
@@ -50,7 +49,6 @@ def _from_checkpoint(checkpoint: "Checkpoint", *, avoid_torch: bool) -> Encoder:
         if NumpyBert.can_run(checkpoint):
             return NumpyBert(checkpoint)
 
-    import_extra("torch", extra="full", purpose=f"The encoder {checkpoint.config.name}")
     from stepfinder.features.encoders.transformer import TransformerEncoder
 
     return TransformerEncoder(checkpoint)

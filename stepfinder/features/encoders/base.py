@@ -64,13 +64,6 @@ class Encoded(NamedTuple):
     truncated: list[bool]
 
 
-class Entry(NamedTuple):
-    """One text of `Encoded`."""
-
-    vector: Floats
-    truncated: bool
-
-
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Encoded:
         """One vector for each text. No text is blank."""
