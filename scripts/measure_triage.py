@@ -25,7 +25,7 @@ from stepfinder.triage.record import Line
 
 AIRLINE = "tau_airline/gpt-4o-airline.json"
 RETAIL = "agentrx/tau_dataset_full.json"
-SPLITS, MANY_RUNS = 1000, 10_000
+SPLITS, MANY_RUNS = 400, 10_000
 
 Steps = tuple[Step, ...]
 Fault = Callable[[Steps, int], Steps]

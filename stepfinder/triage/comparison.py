@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stepfinder.triage.patterns import LABEL, LEAD, basis, family
+from stepfinder.triage.patterns import LABEL, LEAD, family, wider, wider_title
 from stepfinder.triage.result import Batch, Change, Verdict
 from stepfinder.triage.significance import chance_of_rise, significant_rises
 
@@ -29,7 +29,11 @@ def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
     pairs, sizes = causes | totals, (before.runs.total, after.runs.total)
     worse = _risen(pairs, *sizes)
     better = _risen({key: (b, a) for key, (a, b) in pairs.items()}, *reversed(sizes))
-    titles = {**before.titles, **after.titles, **{kind: f"any {kind}" for kind in totals}} | _TOTALS
+    titles = {
+        **before.titles,
+        **after.titles,
+        **{key: wider_title(key) for key in totals},
+    } | _TOTALS
 
     def change(key: str) -> Change:
         was, now = pairs[key]
@@ -113,18 +117,18 @@ def _counts(batch: Batch, ignored: set[str] | frozenset[str]) -> Counter[str]:
 def _totals(batch: Batch, causes: Counter[str]) -> Counter[str]:
     totals = Counter({FAILED: batch.runs.failed, UNKNOWN: batch.runs.unknown})
     for key, runs in causes.items():
-        if basis(key) == "finding":
-            totals[family(key)] += runs
+        if total := wider(key):
+            totals[total] += runs
     return totals
 
 
 def _risen(pairs: dict[str, tuple[int, int]], runs_before: int, runs_after: int) -> set[str]:
     rises = significant_rises(list(pairs.values()), runs_before, runs_after, FALSE_ALARMS)
     risen = {key for key, rose in zip(pairs, rises, strict=True) if rose}
-    # An outage may be spread thinly over many tools. Once its kind has risen, say where.
+    # An outage may be spread thinly over many tools. Once its total has risen, say where.
     return risen | {
         key
         for key, (was, now) in pairs.items()
-        if family(key) in risen
+        if wider(key) in risen
         and (not was or chance_of_rise(was, runs_before, now, runs_after) <= FALSE_ALARMS)
     }

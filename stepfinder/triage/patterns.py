@@ -42,6 +42,19 @@ def basis(key: str) -> Basis:
     return "label" if family(key) == LABEL else "lead" if family(key) == LEAD else "finding"
 
 
+def wider(key: str) -> str | None:
+    """What a cause shares with others across tools: its kind of finding, or a lead's error."""
+    if basis(key) == "finding":
+        return family(key)
+    _, marker, error = key.rpartition(":error:")
+    return f"error:{error}" if marker and basis(key) == "lead" else None
+
+
+def wider_title(key: str) -> str:
+    kind, _, error = key.partition(":")
+    return f'any error "{error.replace("-", " ")}"' if error else f"any {kind}"
+
+
 def of_finding(finding: Finding) -> Pattern:
     quotes = [item.quote for item in finding.evidence[:2]] or [finding.message]
     detail = ""

@@ -74,6 +74,9 @@ def _suspect(candidate: Line, calls: list[Line]) -> Suspect:
     own = _calls_at(step, calls)
     if failed := next((call for call in own if call["error"]), None):
         lead = patterns.of_error(failed["tool"], failed["error"], step)
+    elif calls and calls[-1]["error"]:
+        # That the run's work ended on an error says more than a suspect that met none.
+        lead = _error(calls[-1])
     else:
         lead = patterns.of_suspect(tool, candidate["agent"], step, str(candidate["excerpt"]))
     digests = frozenset(call["digest"] for call in own)

@@ -125,7 +125,7 @@ class Triage:
     changes: tuple[Change, ...] = ()
     """For each cause of this batch or of the last baseline."""
     totals: tuple[Change, ...] = ()
-    """For failed runs, runs with no outcome, and each kind of finding."""
+    """For failed runs, runs with no outcome, each kind of finding and each error of the leads."""
     drift: str | None = None
     """Why the model should be trained again, if it should."""
     warnings: tuple[str, ...] = ()

@@ -99,3 +99,13 @@ def test_drift_is_a_fall_beyond_noise(right, drifted):
     assert bool(against(labelled(27), labelled(right)).drift) == drifted
     assert triage(labelled(right)).drift is None
     assert "miss" in triage(labelled(5)).drift
+
+
+def test_an_error_that_ends_runs_is_caught_across_tools_with_no_finding():
+    ended = [
+        line(calls=[call(2, "book"), call(6, f"tool{n % 10}", error=f"Error: card {n} is locked")])
+        for n in range(20)
+    ]
+    result = against(night(40, a=60), night(32, a=48) + ended)
+    assert result.regressions[0].title == 'any error "card is locked"'
+    assert (result.open_first.verdict, result.open_first.runs[0].step) == ("new", 6)

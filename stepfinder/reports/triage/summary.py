@@ -26,6 +26,7 @@ def against_baseline(triage: Triage) -> Iterator[str]:
         return
     last = triage.baselines[-1]
     moved = [one for one in triage.totals if one.verdict != "same" or one.key == "failed"]
+    moved.sort(key=lambda one: one.key != "failed")
     said = [
         f"{one.title} {percent(one.before)} to {percent(one.after)} "
         f"({'within noise' if one.verdict == 'same' else one.verdict})"
@@ -70,7 +71,7 @@ def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[st
         runs = sum(one.count for one in triage.causes) - sum(one.count for one in shown)
         yield f"{counted(rest, 'smaller cause')} with {counted(runs, 'run')}: see --json or --html."
     if any(cause.basis == "lead" for cause in shown):
-        yield "A lead has no finding behind it: it is where the model would look first."
+        yield "A lead has no finding behind it: it is the top suspect, or the error that ended the run."
     grouped = {run.id for cause in triage.causes for run in cause.runs}
     if left := sum(ok is None and name not in grouped for name, ok in triage.outcomes.items()):
         yield (
