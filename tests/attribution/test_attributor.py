@@ -82,7 +82,7 @@ def test_coverage_is_claimed_only_for_a_familiar_log(small_model):
     attributor = Attributor.from_pretrained(small_model)
     familiar = attributor.attribute(simulated(40)[0])
     assert (familiar.conformal_set.coverage, familiar.warnings) == (0.8, ())
-    foreign = attributor.attribute([{"role": "user", "content": "Bonjour"}] * 3)
+    foreign = attributor.attribute([{"role": "assistant", "content": "Bonjour"}] * 3)
     assert (foreign.conformal_set, foreign.warnings) == (None, (UNFAMILIAR_WARNING,))
 
 
