@@ -104,8 +104,11 @@ class Grouping:
                 title = min(one.title for m in members for one in m.run.errors if one.key == error)
                 others = f" ({also:,} successful runs too)" * bool(also)
                 yield f"In {len(ids):,} of them{others}, {title.partition(': ')[2]}.", ids
+        openings = {m.run.id: [m.patterns[0].quote.partition(", ")[0]] for m in members}
+        for opening, ids in _commonest(openings) if family(key) == "loop" else ():
+            yield f"In {len(ids):,} of them, what repeats starts: {opening}", ids
         tasks = {member.run.task for member in members}
-        if None not in tasks and 2 * len(tasks) <= len(members):
+        if None not in tasks and 3 * len(tasks) <= len(members):
             yield f"These are trials of only {counted(len(tasks), 'task')}.", set()
 
 

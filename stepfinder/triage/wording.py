@@ -35,7 +35,7 @@ def gist(text: str) -> str:
             shown = GAP if _is_value(word, codes) else word
             if shown != GAP or words[-1:] not in ([], [GAP]):
                 words.append(shown)
-        if slug(kept := " ".join(words[:_MAX_WORDS]).rstrip(f"{GAP} :-")):
+        if slug(kept := " ".join(words[:_MAX_WORDS]).strip(" :-*•")):
             return kept
     return ""
 

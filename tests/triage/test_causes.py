@@ -24,15 +24,15 @@ from tests.triage.lines import call, finding, line, lines
             "booking … not found",
         ),
         ("Error: user mia_li_3668 not found", "error: user a@b.org not found", "user … not found"),
-        ("No module named 'numpy'", "No module named 'a.b'", "No module named"),
+        ("No module named 'numpy'", "No module named 'a.b'", "No module named …"),
         ("cat: /a/b: No such file", "cat: notes.txt: No such file", "cat: … No such file"),
         (
             '{"error": {"code": 429, "message": "Rate limit reached. Retry in 2s"}}',
             '{"status": "error", "message": "Rate limit reached. Retry in 30s"}',
             "Rate limit reached",
         ),
-        ("E   KeyError: 'id'", "KeyError: 7", "KeyError"),
-        ("open failed with ENOENT (try 1)", "open failed with ENOENT", "open failed with ENOENT"),
+        ("E   KeyError: 'id'", "KeyError: 7", "KeyError: …"),
+        ("open failed with ENOENT (try 1)", "open failed with ENOENT", "open failed with ENOENT …"),
         ("Fehler: Konto 12 gesperrt", "Fehler: Konto 9 gesperrt", "Fehler: Konto … gesperrt"),
     ],
 )
@@ -52,7 +52,7 @@ def test_findings_group_by_kind_tool_and_error():
         ("ignored_error:book:card-declined", 2, 0),
         ("ignored_error:cancel:no-seats", 1, 0),
     ]
-    assert causes[0].title == "ignored_error: `book`, no seats on"
+    assert causes[0].title == "ignored_error: `book`, no seats on …"
     assert (causes[0].kind, causes[0].runs[0].step) == ("ignored_error", 4)
 
 

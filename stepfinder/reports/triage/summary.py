@@ -61,7 +61,7 @@ def figures(cause: Cause, triage: Triage) -> dict[str, str]:
         cells["In successes"] = percent(cause.in_successes / triage.runs.succeeded)
     if triage.baselines:
         shares = " ".join(f"{percent(share):>3}" for share in cause.trend[-_TREND_BATCHES:])
-        cells["Trend"] = f"{cause.verdict} {shares}" if has_changed(cause) else shares
+        cells["Trend, of all runs"] = f"{cause.verdict} {shares}" if has_changed(cause) else shares
     return cells
 
 
