@@ -1,0 +1,2 @@
+gradient_ratio:
+  _target_: gradients.GradientRatio
