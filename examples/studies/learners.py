@@ -21,10 +21,13 @@ from stepfinder.data.splits import grouped_folds, partition, shuffled_groups
 from stepfinder.evaluation.metrics import Estimate, estimate
 from stepfinder.evaluation.predictions import name_tasks
 from stepfinder.features.signal_cache import cached_signals
-from stepfinder.features.signals import StepSignals
+from stepfinder.features.signals import SIGNAL_NAMES, StepSignals
+from stepfinder.features.signals.first_release import SUCCESSORS
 from stepfinder.scoring.linear_fit import fit_linear
+from stepfinder.scoring.tree_boosting import boost as boost_in_numpy
 
 Floats = NDArray[np.float64]
+CURRENT = [name not in SUCCESSORS for name in SIGNAL_NAMES]
 FOLDS = 5
 ROUNDS = (100, 300)
 BOOSTING = {
@@ -41,11 +44,11 @@ BOOSTING = {
 
 def own(run: StepSignals) -> Floats:
     steps = np.arange(len(run))
-    return np.column_stack([run.values, steps, steps[::-1]])
+    return np.column_stack([run.values[:, CURRENT], steps, steps[::-1]])
 
 
 def with_neighbours(run: StepSignals) -> Floats:
-    padded = np.pad(run.values, ((1, 1), (0, 0)))
+    padded = np.pad(run.values[:, CURRENT], ((1, 1), (0, 0)))
     return np.hstack([own(run), padded[:-2], padded[2:]])
 
 
@@ -78,6 +81,7 @@ def fit_learners(
     wide = [with_neighbours(run) for run in signals]
     alone = boost([own(run) for run in signals], labels, None)
     trees, residual = boost(wide, labels, None), boost(wide, labels, linear.held_out_scores)
+    ours = boost_in_numpy(signals, labels, np.ones(len(logs)), count=300, share=1.0, seed=seed)
 
     def scores(run: StepSignals) -> dict[str, Floats]:
         base, rows = linear.scorer.scores(run), with_neighbours(run)
@@ -87,6 +91,8 @@ def fit_learners(
             each[f"{n} trees"] = trees.predict(rows, num_iteration=n)
             each[f"{n} trees on top of linear"] = base + residual.predict(rows, num_iteration=n)
             each[f"{n} trees averaged with linear"] = (base + each[f"{n} trees"]) / 2
+        each["300 NumPy trees"] = ours.scores(run)
+        each["300 NumPy trees averaged with linear"] = (base + each["300 NumPy trees"]) / 2
         return each
 
     return scores
