@@ -122,4 +122,5 @@ def as_settings(config: Any) -> dict[str, Any]:
         arguments = values.pop("arguments", {})
         return values | arguments
 
-    return asdict(config, dict_factory=section)
+    settings: dict[str, Any] = asdict(config, dict_factory=section)
+    return settings

@@ -26,8 +26,6 @@ class BidirectionalRNN(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
 
-    # Under mixed precision, torch has no such kernel for many CPUs. A GPU's is not affected.
-    @torch.autocast("cpu", enabled=False)
     def forward(self, steps: Tensor, mask: Tensor) -> Tensor:
         order = _reversed_within_length(mask)
 
@@ -37,7 +35,9 @@ class BidirectionalRNN(nn.Module):
         for layer, (ahead, back) in enumerate(zip(self.ahead, self.back, strict=True)):
             if layer:
                 steps = self.dropout(steps)
-            steps = torch.cat([ahead(steps)[0], reverse(back(reverse(steps))[0])], dim=-1)
+            # Many CPUs have no mixed-precision kernel for this. A GPU is not affected.
+            with torch.autocast("cpu", enabled=False):
+                steps = torch.cat([ahead(steps)[0], reverse(back(reverse(steps))[0])], dim=-1)
         return steps
 
 

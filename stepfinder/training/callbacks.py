@@ -19,21 +19,27 @@ def derive_seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
 
-class Epochs(Callback):
-    """Seeds each epoch, stops at a diverged one, and gives new loggers the curves so far."""
+class SeedEachEpoch(Callback):
+    """So that a resumed run draws the same dropout as an unbroken one."""
 
-    def __init__(self, seed: int, advance: Callable[[float], None] | None) -> None:
-        self._seed, self._advance = seed, advance
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        torch.manual_seed(derive_seed(self._seed, trainer.current_epoch, trainer.global_rank))
+
+
+class History(Callback):
+    """Gives a resumed run's loggers the curves so far, and stops at an epoch that diverged."""
+
+    def __init__(self, advance: Callable[[float], None] | None) -> None:
+        self._advance = advance
         self._history: list[tuple[dict[str, float], int]] = []
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         for logger in trainer.loggers:
             for figures, step in self._history:
                 logger.log_metrics(figures, step)
-
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        # Seeded afresh each epoch, a resumed run draws the same dropout as an unbroken one.
-        torch.manual_seed(derive_seed(self._seed, trainer.current_epoch, trainer.global_rank))
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         figures = {name: float(value) for name, value in trainer.callback_metrics.items()}

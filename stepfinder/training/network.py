@@ -23,7 +23,15 @@ from stepfinder.numerics import Floats
 from stepfinder.parts import TARGET, build, build_callable, chosen, locate, named_code
 from stepfinder.scoring.network import TrainedNetwork
 from stepfinder.training.batches import ExampleDataModule
-from stepfinder.training.callbacks import BEST, LAST, Epochs, KeptEpoch, Patience, ResumePoint
+from stepfinder.training.callbacks import (
+    BEST,
+    LAST,
+    History,
+    KeptEpoch,
+    Patience,
+    ResumePoint,
+    SeedEachEpoch,
+)
 from stepfinder.training.example import Example
 from stepfinder.training.module import StepFinderModule
 from stepfinder.training.quiet import OwnProcesses, quiet_lightning, stopping_as_asked
@@ -65,11 +73,12 @@ def train_network(
         own = [build(one) for one in chosen(parts.callbacks).values()]
         stops = any(isinstance(one, EarlyStopping) for one in own)
         callbacks = [
-            # DDP's processes cannot call back into this one.
-            Epochs(seed, advance if _one_process(settings) else None),
+            SeedEachEpoch(seed),
             *([] if stops else [Patience(model.monitor, model.patience)]),
             kept,
             *own,
+            # DDP's processes cannot call back into this one.
+            History(advance if _one_process(settings) else None),
             # Last, so that it saves the others' state of this epoch.
             ResumePoint(folder, settings.checkpoint_seconds),
         ]
