@@ -79,7 +79,8 @@ def false_alarms(lines: Sequence[Line]) -> float:
 
 def plant(runs: Sequence[Trajectory], fault: Fault, attributor: Attributor) -> dict[int, Line]:
     """Each run that calls a tool, failing by this fault at a random one of its calls."""
-    chance, planted = random.Random(0), {}
+    chance = random.Random(0)
+    planted: dict[int, Line] = {}
     for index, run in enumerate(runs):
         replies = [t for t, step in enumerate(run.steps) if step.kind is StepKind.TOOL_RESULT]
         if replies:

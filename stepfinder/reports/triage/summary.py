@@ -71,7 +71,7 @@ def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[st
         runs = sum(one.count for one in triage.causes) - sum(one.count for one in shown)
         yield f"{counted(rest, 'smaller cause')} with {counted(runs, 'run')}: see --json or --html."
     if any(cause.basis == "lead" for cause in shown):
-        yield "A lead has no finding behind it: it is the top suspect, or the error that ended the run."
+        yield "A lead has no finding: it is the top suspect, or the error that ended the run."
     grouped = {run.id for cause in triage.causes for run in cause.runs}
     if left := sum(ok is None and name not in grouped for name, ok in triage.outcomes.items()):
         yield (
