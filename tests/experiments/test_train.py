@@ -59,7 +59,9 @@ def test_train_evaluate_and_attribute_agree(data, tmp_path, capsys, model):
     attributor = Attributor.from_pretrained(saved)
     for row in read_rows(tmp_path / "train"):
         result = attributor.attribute(data / "test" / f"{row['id']}.json")
-        assert (result.step, result.agent) == (row["step"], row["agent"])
+        # A network alone is scored without findings, which still reorder its candidates.
+        if model in ("signals", "hybrid") or not result.findings:
+            assert (result.step, result.agent) == (row["step"], row["agent"])
         np.testing.assert_allclose(result.probabilities, row["probabilities"], atol=1e-5)
 
 
