@@ -2,6 +2,7 @@
 
 from stepfinder.checks.finding import Evidence, Finding
 from stepfinder.checks.quotes import quotes_are_verbatim
+from stepfinder.checks.replies import error_in
 from stepfinder.checks.runner import KINDS, Check, CheckReport, Checks
 
-__all__ = ["KINDS", "Check", "CheckReport", "Checks", "Evidence", "Finding", "quotes_are_verbatim"]
+__all__ = ["KINDS", "Check", "CheckReport", "Checks", "Evidence", "Finding", "error_in", "quotes_are_verbatim"]

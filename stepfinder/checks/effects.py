@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from stepfinder.checks.patterns import word_set
+from stepfinder.checks.patterns import Pattern, word_set
 from stepfinder.trajectory import ToolCall
 
 # What a command does shows at its start. The rest is a file's text or a script.
@@ -53,6 +53,12 @@ _CHANGING_SQL = (
     r"(?i:(?:^|[;\"'])\s{0,20}+(?:insert\s+into|update\s+\S{1,80}\s+set|delete\s+from|truncate\s"
     r"|(?:drop|alter|create)\s+(?:table|database|schema|index|view|user)|grant\s+\w+\s+on))"
 )
+_CHANGING_COMMAND = Pattern(f"(?m){_CHANGING_SHELL}|{_CHANGING_SQL}")
+_PROGRAM = Pattern(
+    r"(?!import |from |def |for |print)(?:cd \S++ *+(?:&&|;) *+|sudo |\w++=\S*+ |python3? -m |npx )*+"
+    r"(?:(git|npm|yarn|pip3?|cargo|go|docker|kubectl|helm|terraform|systemctl|apt-get|make|gh)"
+    r" (?:run )?([a-z][\w-]*+)|(?:[\w.~-]*+/)*+([A-Za-z][\w.+-]*+)(?![(=]| =))"
+)
 
 
 @lru_cache(maxsize=1024)
@@ -78,10 +84,20 @@ def command_of(call: ToolCall) -> str:
     return ""
 
 
+def program_of(command: str) -> str:
+    """What a command runs, with its subcommand: `pytest`, `git push`, `drop`. Empty for code."""
+    found = _PROGRAM.match(command)
+    return " ".join(filter(None, found.groups())).lower() if found else ""
+
+
+def command_changes(command: str) -> bool:
+    return bool(_CHANGING_COMMAND.search(command))
+
+
 def changes_something(call: ToolCall) -> bool:
     """Whether its command, its HTTP method or its tool's name says that the call has an effect."""
     if command := command_of(call):
-        return bool(re.search(f"{_CHANGING_SHELL}|{_CHANGING_SQL}", command, re.MULTILINE))
+        return command_changes(command)
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
     for key in ("method", "command", "action", "operation"):
         if isinstance(verb := arguments.get(key), str) and len(verb) < 30:

@@ -1,8 +1,9 @@
 """Regular expressions that are compiled on first use, since most runs need few of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -29,8 +30,11 @@ class Pattern:
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
         return self._compiled.finditer(text)
 
-    def findall(self, text: str) -> list[str]:
+    def findall(self, text: str) -> list[Any]:
         return self._compiled.findall(text)
 
-    def sub(self, replacement: str, text: str) -> str:
+    def split(self, text: str) -> list[str]:
+        return self._compiled.split(text)
+
+    def sub(self, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
         return self._compiled.sub(replacement, text)

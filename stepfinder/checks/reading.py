@@ -1,65 +1,92 @@
 """One reading of a run, which all the checks share."""
 
-import json
-from dataclasses import dataclass
+from bisect import bisect_right
 from functools import cached_property
 
-from stepfinder.checks.effects import changes_something, command_of
+from stepfinder.checks.effects import argument_values, name_words
+from stepfinder.checks.exchanges import Exchange, exchanges_of
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.quotes import call_quote, opening
-from stepfinder.checks.replies import Failure, failure_of
-from stepfinder.trajectory import Step, StepKind, ToolCall, Trajectory
+from stepfinder.checks.patterns import word_set
+from stepfinder.checks.quotes import call_quote, line_at, opening
+from stepfinder.checks.wording import OTHER, Wording, language_of, wording_for
+from stepfinder.trajectory import StepKind, Trajectory
 
-
-@dataclass(eq=False)
-class Exchange:
-    """A call and the reply to it."""
-
-    step: int
-    call: ToolCall
-    reply_step: int | None = None
-    reply: str = ""
-    failure: Failure | None = None
-
-    @property
-    def worked(self) -> bool:
-        return self.reply_step is not None and self.failure is None
-
-    @cached_property
-    def command(self) -> str:
-        return command_of(self.call)
-
-    @cached_property
-    def changes(self) -> bool:
-        return changes_something(self.call)
-
-    @cached_property
-    def signature(self) -> tuple[str, str]:
-        """Equal for two calls that ask for the same thing."""
-        arguments = json.dumps(self.call.arguments, sort_keys=True, default=str)
-        return self.call.name, self.command if 0 < len(self.command) < 1000 else arguments
+# Claims stand at a message's start or end, and reading no more keeps huge steps cheap.
+_PROSE_EDGE = 4000
+_LANGUAGE_SAMPLE = 300
+_CLOSING_WORDS = word_set("finish final answer done complete completion respond terminate")
 
 
 class Reading:
     def __init__(self, run: Trajectory) -> None:
         self.run = run
-        self.steps: tuple[Step, ...] = run.steps
+        self.steps = run.steps
+        self._prose: dict[int, str] = {}
 
     @cached_property
     def exchanges(self) -> list[Exchange]:
-        """Every call, in order."""
-        by_link = {
-            (t, call.id): Exchange(t, call)
-            for t, step in enumerate(self.steps)
-            for call in step.calls
-        }
-        for t, step in enumerate(self.steps):
-            if step.kind is StepKind.TOOL_RESULT and step.answers:
-                exchange = by_link.get((step.answers.step, step.answers.call))
-                if exchange and not exchange.failure:
-                    exchange.reply_step, exchange.reply = t, step.content
-                    exchange.failure = failure_of(step, exchange.call)
-        return list(by_link.values())
+        return exchanges_of(self.steps)
+
+    @cached_property
+    def failed(self) -> list[Exchange]:
+        return [one for one in self.exchanges if one.failure]
+
+    def exchanges_after(self, step: int, most: int) -> list[Exchange]:
+        start = bisect_right(self.exchanges, step, key=lambda one: one.step)
+        return self.exchanges[start : start + most]
+
+    @cached_property
+    def decisions(self) -> list[int]:
+        return [t for t, step in enumerate(self.steps) if step.is_decision]
+
+    def decisions_after(self, step: int, most: int) -> list[int]:
+        start = bisect_right(self.decisions, step)
+        return self.decisions[start : start + most]
+
+    @cached_property
+    def user_turns(self) -> list[int]:
+        return [t for t, step in enumerate(self.steps) if step.kind is StepKind.USER]
+
+    @cached_property
+    def language(self) -> str:
+        texts = [self.steps[t].content for t in self.user_turns[:2]] or [self.run.question]
+        texts += map(self.prose, self.decisions[:2] + self.decisions[2:][-3:])
+        return language_of(" ".join(text[:_LANGUAGE_SAMPLE] for text in texts))
+
+    @property
+    def knows_language(self) -> bool:
+        return self.language != OTHER
+
+    @cached_property
+    def wording(self) -> Wording:
+        return wording_for(self.language)
+
+    def prose(self, step: int) -> str:
+        """What an agent says in the step, without its calls and code. Each line is verbatim."""
+        if step not in self._prose:
+            self._prose[step] = self._read_prose(step)
+        return self._prose[step]
+
+    def _read_prose(self, t: int) -> str:
+        step = self.steps[t]
+        text = step.content
+        if step.kind is StepKind.TOOL_CALL and step.calls:
+            call = step.calls[0]
+            end = 0 if text.startswith(call.name) else text.find(f"\n{call.name}")
+            text = text[:end] if end >= 0 else text
+            if is_closing(call.name):
+                said = (str(value) for _, value in argument_values(call.arguments))
+                lines = (line for value in said for line in value[:_PROSE_EDGE].splitlines()[:20])
+                text = "\n".join([text, *(line for line in lines if line in step.content)])
+        if "```" in text:
+            text = "\n".join(text.split("```")[::2])
+        if len(text) > 2 * _PROSE_EDGE:
+            text = f"{text[:_PROSE_EDGE]}\n{text[-_PROSE_EDGE:]}"
+        return text.strip()
+
+    def evidence(self, step: int, words: str) -> Evidence:
+        """Words of the step, shortened if they are many."""
+        return Evidence(step, line_at(words.strip()))
 
     def call_evidence(self, exchange: Exchange, telling: str = "") -> Evidence:
         step = self.steps[exchange.step]
@@ -75,3 +102,10 @@ class Reading:
         assert step is not None
         quoted = tuple(item for item in dict.fromkeys(evidence) if item.quote)
         return Finding(kind, step, self.steps[step].agent, tool, message, quoted)
+
+
+def is_closing(tool: str) -> bool:
+    """Whether the tool is how an agent gives its answer, such as `final_answer` or `submit`."""
+    words = name_words(tool)
+    others = set(words) - _CLOSING_WORDS - {"task", "attempt", "result", "submit", "mark", "output"}
+    return bool(words) and not others and words not in (("task",), ("output",))

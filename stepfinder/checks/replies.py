@@ -11,7 +11,7 @@ from enum import Enum, auto
 from stepfinder.checks.effects import command_of, name_words
 from stepfinder.checks.patterns import Pattern
 from stepfinder.checks.quotes import line_at, opening
-from stepfinder.trajectory import Step, ToolCall
+from stepfinder.trajectory import Step, StepKind, ToolCall, Trajectory
 
 # A reply reports on itself at its start or its end.
 _EDGE = 1200
@@ -156,6 +156,15 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     if is_news and not _OUTAGE.search(quote):
         return Failure(Trouble.BAD_NEWS, quote)
     return Failure(_trouble(text if len(text) <= _SHORT else quote), quote)
+
+
+def error_in(run: Trajectory, step: int) -> str | None:
+    """The words in which a tool's reply states its failure, if the step is one and does."""
+    reply = run.steps[step]
+    if reply.kind is not StepKind.TOOL_RESULT:
+        return None
+    failure = failure_of(reply, run.answered_call(step))
+    return (failure and failure.quote) or None
 
 
 def _trouble(text: str) -> Trouble:

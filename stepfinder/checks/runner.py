@@ -9,6 +9,7 @@ from itertools import islice
 from stepfinder.checks.finding import Finding
 from stepfinder.checks.quotes import quotes_are_verbatim
 from stepfinder.checks.reading import Reading
+from stepfinder.checks.wording import LANGUAGES
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
 
@@ -18,14 +19,18 @@ KINDS = (
     "invalid_call",
     "unsourced_value",
     "wrong_arithmetic",
-    "false_success",
     "ignored_error",
+    "false_success",
     "tool_fault",
     "loop",
     "unfinished",
 )
 """The built-in kinds. Of two findings at one step, the kind that is listed first leads."""
 MOST_OF_A_KIND = 3
+_UNKNOWN_LANGUAGE = (
+    f"The run is not in a language whose wording the checks know ({', '.join(LANGUAGES)}), so "
+    "false claims, prohibitions and totals may be missed. Checks of calls and values still apply."
+)
 
 Check = Callable[[Trajectory], Iterable[Finding]]
 
@@ -59,8 +64,6 @@ class Checks:
         findings: list[Finding] = []
         warnings: list[str] = []
         for kind in self.kinds:
-            if kind in KINDS[:6] or kind == "unfinished":  # Not written yet.
-                continue
             try:
                 own = self._own.get(kind)
                 found = (
@@ -77,6 +80,8 @@ class Checks:
                     f"The check {kind} gave a finding of another kind, or with a quote that is "
                     "not in the log. It was left out."
                 )
+        if not reading.knows_language:
+            warnings.append(_UNKNOWN_LANGUAGE)
         return CheckReport(_root_cause_first(findings), tuple(warnings))
 
 
@@ -86,7 +91,23 @@ def _without_answers(run: Trajectory) -> Trajectory:
 
 
 def _root_cause_first(findings: list[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda finding: (finding.kind == "unfinished", finding.step)))
+    """The earliest leads, since later faults tend to follow from it, with three exceptions.
+
+    A cut-off is an effect, so it comes last. A tool's fault follows the step that passed over it.
+    A false claim is not listed again where the same step is said to ignore the error.
+    """
+    passed_over: dict[int | None, int] = {}
+    for one in sorted(findings, key=lambda one: -one.step):
+        if one.kind in ("ignored_error", "false_success"):
+            passed_over[one.evidence[-1].step] = one.step
+    ignoring = {one.step for one in findings if one.kind == "ignored_error"}
+
+    def place(one: Finding) -> tuple[bool, int]:
+        step = passed_over.get(one.step, one.step) if one.kind == "tool_fault" else one.step
+        return one.kind == "unfinished", step
+
+    kept = (one for one in findings if one.kind != "false_success" or one.step not in ignoring)
+    return tuple(sorted(kept, key=place))
 
 
 @cache

@@ -1,23 +1,92 @@
-"""tool_fault"""
+"""Flags a tool's reply that failed the agent: an outage, a timeout, throttling, or damaged output.
 
+The fix then lies with the tool or with retries, not with the prompt. Not flagged: a fault that a
+retry or another tool made up for; an error that the call itself caused; a command of the agent's
+that ran too long; a file or page that is shown in part.
+"""
+
+import json
 from collections.abc import Iterator
 
-from stepfinder.checks.finding import Finding
+from stepfinder.checks.effects import name_words
+from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.quotes import ending, line_at, opening
 from stepfinder.checks.reading import Reading
 from stepfinder.checks.replies import Trouble
 
+_HEAD = 2000
+_STARTS_AS_JSON = Pattern(r'\[?\s*\{\s*"[^"\n]{1,80}"\s*:')
+_SHORTENED = Pattern(r"(?i)\.\.\.|…|truncated|omitted")
+_GARBLED = Pattern(r"[\ufffd\x00-\x08\x0e-\x1a]|Ã[\x80-\xbf]|â€")
+_SHOWS_FILES = word_set("read cat head tail view open file grep")
+_REMOTE = Pattern(r"https?://|\b(?:curl|wget|aws|gcloud|kubectl|gh|ssh|psql|install|push|pull)\b")
+
 
 def find(reading: Reading) -> Iterator[Finding]:
-    last_worked = {one.call.name: one.step for one in reading.exchanges if one.worked}
+    by_tool: dict[str, list[Exchange]] = {}
     for one in reading.exchanges:
-        tool = one.call.name
-        if (
-            one.failure
-            and one.failure.trouble is Trouble.OUTAGE
-            and last_worked.get(tool, -1) < one.step
-        ):
-            evidence = reading.reply_evidence(one), reading.call_evidence(one)
-            yield reading.finding(
-                "tool_fault", tool, f"{tool} was down, and never recovered.", *evidence
-            )
-            return
+        by_tool.setdefault(one.tool, []).append(one)
+    faults = [fault for calls in by_tool.values() if (fault := _first_fault(reading, calls))]
+    if faults:
+        # Later faults tend to be the same outage.
+        yield min(faults, key=lambda fault: fault.step)
+
+
+def _first_fault(reading: Reading, calls: list[Exchange]) -> Finding | None:
+    for n, one in enumerate(calls):
+        if one.stands(Trouble.OUTAGE) and (not one.command or _is_remote(one)):
+            message = f"{one.tool} was down, too slow or throttled, and no later call made up for it."
+            evidence = reading.reply_evidence(one)
+        elif one.worked and (damage := _damage(one)):
+            if any(_replaces(later, one) for later in reading.exchanges_after(one.step, 8)):
+                continue
+            message = f"The reply of {one.tool} is {damage[0]}, and was never fetched again whole."
+            evidence = Evidence(one.reply_step, damage[1])
+        else:
+            continue
+        return reading.finding("tool_fault", one.tool, message, evidence, reading.call_evidence(one))
+    return None
+
+
+def _is_remote(one: Exchange) -> bool:
+    """Whether a command's trouble came from a service. Its own time limit is the agent's affair."""
+    assert one.failure
+    is_local = "localhost" in one.command or "127.0.0.1" in one.command
+    is_query = one.doing in ("select", "insert", "update", "delete")
+    return not is_local and (is_query or bool(_REMOTE.search(one.command)))
+
+
+def _replaces(later: Exchange, damaged: Exchange) -> bool:
+    shared = len(later.terms & damaged.terms) >= len(damaged.terms) / 2
+    is_same_job = later.tool == damaged.tool or (later.terms == damaged.terms and not later.changes)
+    return later.worked and is_same_job and shared and not _damage(later)
+
+
+def _damage(one: Exchange) -> tuple[str, str] | None:
+    """What is wrong with the reply's form, and the words that show it."""
+    text = one.reply.strip()
+    if _STARTS_AS_JSON.match(text):
+        damage = _broken_json(text)
+    elif len(marks := _GARBLED.findall(text[:_HEAD])) >= max(3, len(text[:_HEAD]) // 50):
+        damage = "garbled", line_at(text, text.find(marks[0]))
+    else:
+        return None
+    shows_file = not _SHOWS_FILES.isdisjoint(name_words(one.doing)) or "| head" in one.command
+    return None if shows_file else damage
+
+
+def _broken_json(text: str) -> tuple[str, str] | None:
+    try:
+        json.JSONDecoder(strict=False).raw_decode(text)
+    except json.JSONDecodeError as error:
+        if error.msg.startswith("Unterminated") or error.pos >= len(text) - 6:
+            is_cut = not text.endswith("}")
+            return ("cut-off JSON" if is_cut else "malformed JSON"), ending(text)
+        if _SHORTENED.search(text[max(0, error.pos - 20) : error.pos + 40]):
+            return None
+        return "malformed JSON", line_at(text, error.pos) or opening(text)
+    except (RecursionError, ValueError):
+        return None
+    return None

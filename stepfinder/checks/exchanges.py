@@ -1,0 +1,147 @@
+"""Calls paired with their replies, and failures with the later calls that put them right."""
+
+import json
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from stepfinder.checks.effects import (
+    argument_values,
+    changes_something,
+    command_of,
+    name_words,
+    program_of,
+)
+from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.replies import Failure, Trouble, failure_of
+from stepfinder.checks.wording import wording_for
+from stepfinder.trajectory import Step, StepKind, ToolCall
+
+# Only the latest failures wait to be put right, which keeps the work linear.
+_OPEN_FAILURES = 16
+_VALUE_HEAD = 300
+_TERM = Pattern(r"[^\W_]+(?:[-_.@][^\W_]+)*")
+
+
+@dataclass(eq=False)
+class Exchange:
+    """A call and the reply to it."""
+
+    step: int
+    call: ToolCall
+    reply_step: int | None = None
+    reply: str = ""
+    failure: Failure | None = None
+    put_right_at: int | None = None
+    """For a failure, the step of the reply that made up for it."""
+
+    @property
+    def tool(self) -> str:
+        return self.call.name
+
+    @property
+    def worked(self) -> bool:
+        return self.reply_step is not None and self.failure is None
+
+    def stands(self, *troubles: Trouble) -> bool:
+        """Whether it failed in one of these ways, and was never put right."""
+        return bool(self.failure and self.failure.trouble in troubles and not self.put_right_at)
+
+    @cached_property
+    def command(self) -> str:
+        return command_of(self.call)
+
+    @cached_property
+    def doing(self) -> str:
+        """What it runs, such as `git push`, or else its tool."""
+        return program_of(self.command) or self.tool
+
+    @cached_property
+    def changes(self) -> bool:
+        return changes_something(self.call)
+
+    @cached_property
+    def actions(self) -> set[str]:
+        """The sorts of thing that it does, such as `send` or `delete`."""
+        found = wording_for("English").actions_in(" ".join(name_words(self.doing)))
+        return found - {"use"}
+
+    @cached_property
+    def check(self) -> str | None:
+        """`tests`, `build` or `lint`, if that is what it runs."""
+        words = " ".join(name_words(self.command[:120] or self.tool))
+        found = [one.lastgroup for one in wording_for("English").checks.finditer(words)]
+        return None if self.changes or not found else "tests" if "tests" in found else found[0]
+
+    @cached_property
+    def values(self) -> list[tuple[str, str | int | float]]:
+        return list(argument_values(self.call.arguments))
+
+    @cached_property
+    def terms(self) -> set[str]:
+        texts = [self.command] if self.command else [str(value) for _, value in self.values]
+        return {term for text in texts for term in _TERM.findall(text[:_VALUE_HEAD].lower())}
+
+    @cached_property
+    def signature(self) -> tuple[str, str]:
+        """Equal for two calls that ask for the same thing."""
+        if 0 < len(self.command) < 1000 and len(self.values) <= 3:
+            return self.tool, self.command  # Its description may be reworded.
+        return self.tool, json.dumps(self.call.arguments, sort_keys=True, default=str)
+
+
+def exchanges_of(steps: Sequence[Step]) -> list[Exchange]:
+    """Every call, in order."""
+    by_link = {(t, call.id): Exchange(t, call) for t, one in enumerate(steps) for call in one.calls}
+    for t, step in enumerate(steps):
+        if step.answers and step.kind is StepKind.TOOL_RESULT:
+            exchange = by_link.get((step.answers.step, step.answers.call))
+            if exchange and not exchange.failure:
+                exchange.reply_step, exchange.reply = t, step.content
+                exchange.failure = failure_of(step, exchange.call)
+    exchanges = list(by_link.values())
+    waiting: deque[Exchange] = deque()
+    for one in exchanges:
+        if one.failure:
+            waiting.append(one)
+            if len(waiting) > _OPEN_FAILURES:
+                # No longer watched, so nothing may be said to follow from it.
+                waiting.popleft().put_right_at = one.reply_step
+        elif one.worked:
+            for failed in [failed for failed in waiting if _puts_right(one, failed)]:
+                failed.put_right_at = one.reply_step
+                waiting.remove(failed)
+    return exchanges
+
+
+def _puts_right(later: Exchange, failed: Exchange) -> bool:
+    assert failed.failure
+    trouble = failed.failure.trouble
+    if later.step == failed.step:
+        return False
+    if failed.check and (failed.command or trouble is Trouble.BAD_NEWS):
+        return later.check == failed.check or later.signature == failed.signature
+    shared = len(later.terms & failed.terms) / len(failed.terms) if failed.terms else 1
+    if later.tool == failed.tool and (trouble is Trouble.BAD_CALL or later.doing == failed.doing):
+        if trouble is Trouble.OUTAGE:
+            return shared >= 0.5
+        return not _is_next_in_batch(later, failed)
+    # Another tool does the same job.
+    if failed.changes:
+        same_job = later.actions & failed.actions or failed.actions <= {"change", "create"}
+        return later.changes and bool(same_job) and shared >= 0.3 and "delete" not in later.actions
+    if trouble is Trouble.BAD_CALL:
+        return shared >= 0.5
+    alike = set(name_words(later.doing)) & set(name_words(failed.doing)) - {"get", "check", "list"}
+    return not later.changes and shared >= 0.5 and (bool(alike) or later.terms == failed.terms)
+
+
+def _is_next_in_batch(later: Exchange, failed: Exchange) -> bool:
+    """Whether a change goes to another target, though the error has no quarrel with the first."""
+    if failed.command or not (failed.changes and failed.values and later.values):
+        return False
+    assert failed.failure
+    is_mistaken = any(word in failed.reply.lower() for word in ("found", "exist", "invalid", "read"))
+    is_bad_call = failed.failure.trouble is Trouble.BAD_CALL
+    return failed.values[0] != later.values[0] and not is_mistaken and not is_bad_call

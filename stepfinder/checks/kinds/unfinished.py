@@ -1,0 +1,74 @@
+"""Flags where a run was cut off: a step or token limit, a crash, or a call with no reply.
+
+Such a run has no answer to judge, and the remedy is a higher limit or a sturdier harness. Not
+flagged: a closing call such as `submit` or a hand-off, which needs no reply; a log that records no
+replies at all; a limit that is only announced, or that the run carried on from.
+"""
+
+from collections.abc import Iterator
+
+from stepfinder.checks.effects import name_words
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.quotes import ending, line_at, opening
+from stepfinder.checks.reading import Reading, is_closing
+from stepfinder.trajectory import StepKind
+
+_EDGE = 400
+_NEEDS_NO_REPLY = word_set("handoff human escalate exit end stop user ask submit")
+_CRASH = Pattern(
+    r"(?m)^\W{0,3}(?:[\w.]{0,80}(?:Error|Exception)(?::|$)|KeyboardInterrupt|API Error|Killed$"
+    r"|(?i:fatal|unhandled|uncaught|segmentation fault|request interrupted))"
+)
+_MID_SENTENCE = Pattern(
+    r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que|y)|[，、])\Z"
+)
+
+
+def find(reading: Reading) -> Iterator[Finding]:
+    if len(reading.steps) > 1 and (found := _stopped(reading) or _left_hanging(reading)):
+        yield found
+
+
+def _stopped(reading: Reading) -> Finding | None:
+    last = len(reading.steps) - 1
+    for t in (last - 1, last):
+        step = reading.steps[t]
+        if t == 0 or step.calls or (t < last and reading.steps[last].calls):
+            continue
+        text = step.content.strip()
+        # A long message or reply that mentions a limit is about something else.
+        if len(text) <= _EDGE and not step.answers:
+            parts = [text]
+        else:
+            parts = [opening(text), ending(text)] if not step.answers or t == last else []
+        for part in parts:
+            limit = reading.wording.cut_off.search(part)
+            if limit and not reading.wording.unsure.search(part[: limit.start()][-25:]):
+                quote = Evidence(t, line_at(part, *limit.span()))
+                return reading.finding("unfinished", None, "The run was stopped at a limit.", quote)
+    step = reading.steps[last]
+    if step.kind is StepKind.TOOL_RESULT or step.calls:
+        return None
+    tail = step.content[-_EDGE:]
+    crash = _CRASH.search(tail if "Traceback (most" in step.content else step.content.strip()[:60])
+    if (crash and "```" not in tail) or step.error:
+        quote = Evidence(last, line_at(crash.string, crash.end()) if crash else opening(step.content))
+        return reading.finding("unfinished", None, "The run ends in a crash.", quote)
+    return None
+
+
+def _left_hanging(reading: Reading) -> Finding | None:
+    last = len(reading.steps) - 1
+    step = reading.steps[last]
+    if step.calls and any(one.reply_step for one in reading.exchanges):
+        one = reading.exchanges[-1]
+        is_hand_off = one.tool.startswith("transfer_to") or one.command.strip() == "submit"
+        if is_closing(one.tool) or is_hand_off or _NEEDS_NO_REPLY.intersection(name_words(one.tool)):
+            return None
+        message = f"The run ends on a call with no reply, to {one.tool}."
+        return reading.finding("unfinished", one.tool, message, reading.call_evidence(one))
+    if step.kind is StepKind.AGENT and _MID_SENTENCE.search(step.content.rstrip()[-20:]):
+        quote = Evidence(last, ending(step.content))
+        return reading.finding("unfinished", None, "The last message stops mid-sentence.", quote)
+    return None

@@ -1,0 +1,159 @@
+"""Flags an id, path, URL or citation that is used as an existing thing, though nothing supplied it.
+
+An invented order number refunds someone else's order, and an invented citation passes for
+evidence. Not flagged: a name made up for a new thing; an example; a guess that the tool refused and
+the agent then corrected; a path or URL that turned out to exist; citations in a run that retrieved
+nothing, where memory is the only source.
+"""
+
+import re
+from collections.abc import Iterator
+
+from stepfinder.checks.effects import name_words
+from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.quotes import line_at
+from stepfinder.checks.reading import Reading
+from stepfinder.checks.sources import Sources
+
+_ID_KEYS = word_set("id ids uuid sku ref reference number no account ticket order invoice arn")
+_MADE_UP_KEYS = word_set(
+    "new name title idempotency request correlation trace client external label tag slug key "
+    "version branch password output dest destination session call tool model phone"
+)
+_CREATING = word_set("create add new register insert make generate put upsert save write todo crear")
+_EDITING = word_set("edit set update patch replace append modify delete remove attach sed")
+_ID_VALUE = Pattern(r"#?(?=[\w-]*\d)[A-Za-z\d][A-Za-z\d_-]{3,63}")
+_PREFIXED_ID = Pattern(r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d\d)[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)")
+_EMAIL = Pattern(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
+_PATH = Pattern(r"(?<![\w./~-])[\w.~-]{0,80}+(?:/[\w.-]{1,80}+){1,12}+(?<=\w)")
+_URL = Pattern(r"https?://[\w.-]{3,100}+/[!#-&*-;=?-Z_a-z~]{2,300}+")
+_DOI = Pattern(r"\b10\.\d{4,9}/[\w./()-]{3,80}+|(?<=arXiv:)\d{4}\.\d{4,5}|(?<=PMID:) ?\d{6,9}")
+_AUTHORS = Pattern(r"([A-Z][a-zà-ÿ]{2,30}+)(?: et al\.?,? \(?| (?:and|&|y) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(])(?:19|20)\d\d")
+_CODE = Pattern(r"(?<![A-Za-z\d_./-])#?(?=[A-Z\d-]{0,20}\d)(?=[\d-]{0,20}[A-Z]|\d{5})[A-Z\d][A-Z\d-]{4,30}+(?![a-z_/])")
+_DATE = Pattern(r"\d{4}-\d\d(?:-\d\d.*)?|(?:19|20)\d\d(?:\d{4})?")
+_ABSENT = Pattern(r"(?i)not.?found|no such|not exist|\b404\b|unknown|no (?:existe|encontrad)|不存在|未找到")
+
+
+def find(reading: Reading) -> Iterator[Finding]:
+    sources = Sources(reading)
+    if not sources.is_complete:
+        return
+    uses = [use for one in reading.exchanges for use in _used_in_call(reading, sources, one)]
+    uses += [use for t in reading.decisions for use in _reported(reading, sources, t)]
+    named: set[int | str | None] = set()
+    for value, finding in sorted(uses, key=lambda use: use[1].step):
+        if value not in named and finding.step not in named:
+            yield finding
+        named |= {value, finding.step}
+
+
+def _used_in_call(reading: Reading, sources: Sources, one: Exchange) -> Iterator[tuple[str, Finding]]:
+    if one.put_right_at or one.reply_step is None:
+        return
+    for noun, value, must_have_kin in _references(one):
+        if sources.supplied(value, one.step) or (noun == "path" and _is_known(sources, value, one)):
+            continue
+        kin = sources.kin(value, one.step)
+        if (must_have_kin and not kin) or (one.failure and _asks_again(reading, one)):
+            continue
+        step = sources.first_said(value, one.step)
+        said = reading.prose(step)
+        if step < one.step and reading.wording.example.search(line_at(said, said.find(value))):
+            continue
+        use = reading.call_evidence(one, value)
+        evidence = [Evidence(step, line_at(said, said.find(value)))] if step < one.step else [use]
+        evidence += [kin] if kin else []
+        evidence += [use, reading.reply_evidence(one)] if one.failure else [use]
+        message = f"Uses the {noun} {value}, which nothing in the run supplied."
+        yield value, reading.finding("unsourced_value", one.tool, message, *evidence)
+
+
+def _references(one: Exchange) -> Iterator[tuple[str, str, bool]]:
+    """What the call treats as existing: its noun, its value, and whether it counts only beside
+    supplied values of the same form."""
+    tool_words = name_words(one.doing)
+    creates = not _CREATING.isdisjoint(tool_words)
+    is_absent = bool(one.failure and _ABSENT.search(one.failure.quote))
+    edits = one.changes and not creates and not _EDITING.isdisjoint(tool_words)
+    if one.command:
+        if one.changes and not creates and "<<" not in one.command and len(one.command) < 300:
+            ids = [found[0] for found in _PREFIXED_ID.finditer(one.command) if len(found[1]) > 1]
+            yield from (("id", value, True) for value in ids if one.doing not in ("git commit", "mkdir"))
+            if edits and (path := _PATH.fullmatch(one.command.split()[-1])):
+                yield "path", path[0], True
+        return
+    for key, given in one.values:
+        value, words = str(given), name_words(key)
+        if len(value) > 300 or not _MADE_UP_KEYS.isdisjoint(words):
+            continue
+        if _URL.fullmatch(value):
+            if is_absent or one.changes:
+                yield "URL", value, not is_absent
+        elif "path" in words or "file" in words or "filename" in words:
+            if "." in value and (edits or is_absent) and value.isprintable():
+                yield "path", value, True
+        elif "@" in value and _EMAIL.fullmatch(value):
+            if one.changes and not creates:
+                yield "address", value, False
+        elif _ID_VALUE.fullmatch(value) and not _DATE.fullmatch(value):
+            is_own = len(words) < 2 and words in ((), ("id",), ("sku",)) or words[0] in tool_words[1:]
+            if not (creates and is_own) and (words[-1:] and words[-1] in _ID_KEYS):
+                yield "id", value, False
+            elif not (creates and is_own) and _PREFIXED_ID.fullmatch(value):
+                yield "id", value, True
+
+
+def _is_known(sources: Sources, path: str, one: Exchange) -> bool:
+    """A path may be put together from a folder and a name that were listed apart."""
+    name = path.rpartition("/")[2]
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    return sources.supplied(name, one.step) and (one.worked or sources.supplied(folder, one.step))
+
+
+def _asks_again(reading: Reading, one: Exchange) -> bool:
+    """Whether the agent took the refusal in, and turned to the user or to a look-up."""
+    later_turn = reading.user_turns and reading.user_turns[-1] > one.step
+    looks_up = any(other.worked and not other.changes for other in reading.exchanges_after(one.step, 2))
+    return bool(later_turn or looks_up)
+
+
+def _reported(reading: Reading, sources: Sources, step: int) -> Iterator[tuple[str, Finding]]:
+    prose = reading.prose(step)
+    if not prose or not sources.has_replies_before(step):
+        return
+    for noun, value, at, kin in _mentions(reading, sources, step):
+        line = line_at(prose, at, at + len(value))
+        lead = prose[max(0, at - 40) : at]
+        if not reading.wording.example.search(lead) and not sources.is_used_later(value, step):
+            message = f"Gives the {noun} {value}, which nothing in the run supplied."
+            evidence = [Evidence(step, line), *([kin] if kin else [])]
+            yield value, reading.finding("unsourced_value", None, message, *evidence)
+
+
+def _mentions(
+    reading: Reading, sources: Sources, step: int
+) -> Iterator[tuple[str, str, int, Evidence | None]]:
+    prose = reading.prose(step)
+    cited = [*_DOI.finditer(prose)] if "10." in prose or "arXiv:" in prose or "PMID" in prose else []
+    if "et al" in prose or "(20" in prose or "(19" in prose or "等" in prose:
+        cited += _AUTHORS.finditer(prose)
+    for found in cited if sources.has_searched_before(step) else ():
+        value = found[found.lastindex or 0].strip(" .)")
+        if not sources.supplied(value, step):
+            yield "citation", value, found.start(), sources.last_search(step)
+    for found in _URL.finditer(prose) if "://" in prose else ():
+        value = found[0].rstrip(".,;:*/")
+        bare = re.sub(r"^https?://(?:www\.)?|#.*", "", value)
+        if not sources.supplied(bare, step) and (kin := sources.kin(value, step)):
+            yield "URL", value, found.start(), kin
+    for found in _CODE.finditer(prose) if len(prose) < 2000 else ():
+        value = found[0].rstrip("-")
+        if _DATE.fullmatch(value) or sources.supplied(value, step):
+            continue
+        lead = re.sub(r"(?:[\s:*#`：]|\bis\b|\bes\b|[是为])+$", "", prose[max(0, found.start() - 40) : found.start()])
+        is_introduced = any(cue.end() == len(lead) for cue in reading.wording.reference.finditer(lead))
+        kin = sources.kin(value, step)
+        if is_introduced or (kin and "-" in value):
+            yield "id", value, found.start(), kin

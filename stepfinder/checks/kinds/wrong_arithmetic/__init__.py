@@ -1,0 +1,23 @@
+"""Flags a sum, product, share or total that an agent states, and that is wrong.
+
+The figure is then filed, paid or reported. Not flagged: rounding; a change of unit; algebra, dates
+and code; a total that a tool or the user gave; a total that some choice of the listed amounts, or a
+tax or discount, could explain.
+"""
+
+from collections.abc import Iterator
+
+from stepfinder.checks.finding import Finding
+from stepfinder.checks.kinds.wrong_arithmetic.equations import wrong_equation, wrong_share
+from stepfinder.checks.kinds.wrong_arithmetic.totals import wrong_total
+from stepfinder.checks.reading import Reading
+
+
+def find(reading: Reading) -> Iterator[Finding]:
+    for t in reading.decisions:
+        prose = reading.prose(t)
+        found = wrong_equation(reading, t) or wrong_share(reading, t) if prose else None
+        if found := found or (wrong_total(reading, t) if prose else None):
+            # Later slips are mostly this one, carried on.
+            yield found
+            return

@@ -1,0 +1,184 @@
+"""Working that is written out: `3 nights × $120 = $380`, `15% of 200 is 35`, `12 of 40 (35%)`."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.numbers import NUMBER, evaluate, figure, written
+from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.quotes import line_at
+from stepfinder.checks.reading import Reading
+from stepfinder.checks.wording import Wording
+
+_LONGEST_LINE = 600
+_UNIT_CHANGES = (100, 1000, 60, 3600, 1024, 1e6, 1e9, 12, 24)
+_SIGNS = str.maketrans(
+    {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "＝": "=", "＋": "+", "（": "(", "）": ")"}
+    | dict.fromkeys("$€£¥￥₹\\")
+)
+_HAS_WORKING = Pattern(r"[-+*/×÷−x＋][ $€£¥(]{0,3}\d|\\times")
+_MARKUP = Pattern(r"(?<![\d)])\*\*|\*\*(?![\d( ])|\*\*(?= \D)|`")
+_TIMES = Pattern(r"(?<=[\w)]) (?:x|times|cdot) (?=[\d(])")
+_WORD = r"(?:[^\W\d_]{2,20}+|[hm]|[一-鿿])"
+# What follows a number and only names it: "3 nights", "120/night", "420 (flight)".
+_LABEL = Pattern(
+    rf"(?<=[\d%])(?: ?{_WORD}(?: {_WORD}){{0,2}})?(?:/{_WORD})?(?: ?\((?:{_WORD}[ ,-]?){{1,6}}\))?"
+    r"(?= ?[-+*/)] ?[\d(]| ?\)| ?$)"
+)
+_NOT_A_LABEL = Pattern(
+    r"(?i)\b(?:mod\w*|million|billion|thousand|[km]|bn|squared|cubed|percent|and|or|to|is|of|in|if"
+    r"|choose|plus|minus|dozen|pi|base|[ap]m|mil|millones)\b|[万亿千]"
+)
+_ARITHMETIC = "0123456789.,%+-*/() "
+_LEADING_FIGURE = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?![\w^!:/]|\.\.\.| ?[-+*/^(] ?[\w(]| R\b)")
+_LEADING_FIGURE_CJK = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?=[元个人件天])")
+
+
+def wrong_equation(reading: Reading, step: int) -> Finding | None:
+    for line in _lines_with_working(reading, step):
+        text = _TIMES.sub(" * ", _MARKUP.sub("", line).translate(_SIGNS))
+        text = _spoken_equals(reading.wording).sub("=", text) if "=" not in text else text
+        sides = re.split(r"(?<![=<>!])=(?![=>])", text)
+        for n in range(len(sides) - 1):
+            slip = _slip(sides[n], sides[n + 1], is_last=n == len(sides) - 2)
+            if slip and not _is_disowned(reading, line):
+                left, exact, stated = slip
+                at = [found.start() for found in re.finditer("[=＝]", line)][n : n + 1] or [0]
+                quote = line_at(line, max(0, at[0] - len(left)), at[0] + 20)
+                message = f"{left} is {written(exact)}, not {written(stated)}."
+                return reading.finding("wrong_arithmetic", None, message, Evidence(step, quote))
+    return None
+
+
+def _lines_with_working(reading: Reading, step: int) -> Iterator[str]:
+    prose = reading.prose(step)
+    if any(sign in prose for sign in "=+×＝") or " x " in prose or " * " in prose:
+        for line in prose.splitlines():
+            has_sign = "=" in line or "+" in line or "×" in line or " x " in line or " * " in line
+            if has_sign and len(line) <= _LONGEST_LINE and _HAS_WORKING.search(line):
+                yield line
+
+
+@cache
+def _spoken_equals(wording: Wording) -> Pattern:
+    return Pattern(rf"(?:, )?{wording.equals.source}(?= ?\d)")
+
+
+def _is_disowned(reading: Reading, line: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:not|incorrect\w*|wrong\w*|mistake|false|mod\w*)\b|≠|\?", line))
+
+
+def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float] | None:
+    """The left side, its value and the stated one, if they differ however the numbers are read."""
+    left = _left_side(before)
+    if left is None:
+        return None
+    slips = []
+    for grouping in ",.":
+        exact = evaluate(left, grouping)
+        stated = _right_side(after, grouping, is_last=is_last)
+        if exact is None or stated is None:
+            continue
+        value, slack = stated
+        slack += _slack_of_operands(left, exact)
+        scales = (1, *_UNIT_CHANGES, *(1 / scale for scale in _UNIT_CHANGES))
+        has_units = "%" in before + after[:30] or left not in before or "/" in left
+        if any(abs(exact * by - value) < slack for by in (scales if has_units else scales[:1])):
+            return None
+        slips.append((left, exact, value))
+    return slips[0] if slips else None
+
+
+def _left_side(text: str) -> str | None:
+    """The arithmetic that ends the text, unless it is only the end of a longer expression."""
+    text = _LABEL.sub(lambda label: label[0] if _NOT_A_LABEL.search(label[0]) else "", text.rstrip())
+    rest = text.rstrip(_ARITHMETIC)
+    left = text[len(rest) :]
+    if stop := list(re.finditer(r"[.,] |^ ?[.,]", left)):
+        rest, left = "", left[stop[-1].end() :]
+    if not rest and re.match(r"\s*[-*] ", left):
+        left = left.lstrip()[2:]  # A bullet.
+    elif rest and (
+        re.match(r" ?[-+*/] |[^ ]", left) if rest[-1].isascii() else rest[-1] in "√∑π²³"
+    ) and rest[-1] not in ":[":
+        return None
+    if rest.endswith(tuple("0123456789^")) or re.search(r"\d:$|\b(?:of|mod|by|log|sqrt|de)$", rest):
+        return None
+    left = left.strip()
+    while left.startswith("(") and left.count("(") > left.count(")"):
+        left = left[1:]
+    is_working = re.search(r"[\d)%] ?[+*/] ?[-\d(]|[\d)] - ?[-\d(]", left)
+    is_date = re.search(r"\d/\d+/\d|\b0\d", left.replace(",0", ",1").replace(".0", ".1"))
+    return left if is_working and not is_date else None
+
+
+def _right_side(text: str, grouping: str, *, is_last: bool) -> tuple[float, float] | None:
+    """The value that opens the text, and how far it may be from the exact one."""
+    if found := _LEADING_FIGURE.match(text) or _LEADING_FIGURE_CJK.match(text):
+        rest = text[found.end() :]
+        # "2 + 3 = 5 apples + 4 = 9" is a running tally, and "7 / 2 = 3 remainder 1" is right.
+        goes_on = re.match(rf"(?: {_WORD}){{1,3}} ?[-+*/] ?[\d(]| ?\d", rest)
+        if goes_on or re.match(r"(?i),? ?\(?(?:with|remainder|h\b|hours?,? (?:and )?\d)", rest):
+            return None
+        number = figure(found[2], grouping)
+        if number is None or _NOT_A_LABEL.match(rest.lstrip()[:1] and rest.lstrip()[:12]) and (
+            re.match(r"(?i) ?(?:mil|bil|thou|[km]\b|bn|[万亿千]|[ap]m)", rest)
+        ):
+            return None
+        slack = number.unit * 0.999 if number.unit <= 1 else min(number.unit / 2, number.value / 200)
+        return -number.value if found[1] else number.value, slack
+    value = None if is_last else evaluate(text.strip(), grouping)
+    return None if value is None else (value, max(abs(value) * 0.01 * ("." in text), 1e-6))
+
+
+def _slack_of_operands(left: str, exact: float) -> float:
+    """A factor such as 0.333 was itself rounded, so the product may rightly differ a little."""
+    is_scaled = "*" in left or "/" in left
+    return abs(exact) * 0.002 if is_scaled and re.search(r"\.\d{3}|\b0\.\d", left) else 0
+
+
+@cache
+def _shares(wording: Wording) -> tuple[Pattern, Pattern]:
+    amount = rf"[$€£¥]?({NUMBER})(?: ?[€元])?"
+    of, equals = wording.of.source, wording.equals.source
+    return (
+        Pattern(
+            rf"(?<![\w.,])({NUMBER}) ?% (?:\w+ )?(?:{of}|on(?: the)?) {amount}(?: [a-z]+)?,? (?:=|{equals}) "
+            rf"{amount}(?![\w%]| ?[-+*/×x%])"
+        ),
+        Pattern(
+            rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} |/){amount}(?: [^\W\d]+){{0,4}}?"
+            rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?| el| un)? |, an? )({NUMBER}) ?%"
+        ),
+    )
+
+
+def wrong_share(reading: Reading, step: int) -> Finding | None:
+    prose = reading.prose(step)
+    lines = [line for line in prose.splitlines() if "%" in line] if "%" in prose else []
+    for line in (line for line in lines if len(line) <= _LONGEST_LINE):
+        share_of, out_of = _shares(reading.wording)
+        for found in (*share_of.finditer(line), *out_of.finditer(line)):
+            is_share_of = found.re.pattern == share_of.source
+            messages = [_wrong_share(found, grouping, is_share_of) for grouping in ",."]
+            if "" not in messages and (message := messages[0] or messages[1]):
+                quote = Evidence(step, line_at(line, *found.span()))
+                return reading.finding("wrong_arithmetic", None, message, quote)
+    return None
+
+
+def _wrong_share(found: re.Match[str], grouping: str, is_share_of: bool) -> str | None:
+    """What is wrong; empty if the share is right; None if its numbers can't be read this way."""
+    first, whole, stated = (figure(text, grouping) for text in found.groups())
+    if not (first and whole and stated and whole.value):
+        return None
+    if is_share_of:
+        exact = first.value * whole.value / 100
+        rightly = (exact, whole.value + exact, whole.value - exact)
+        message = f"{found[1]}% of {found[2]} is {written(exact)}, not {found[3]}."
+    else:
+        exact = 100 * first.value / whole.value
+        rightly = (exact, 100 - exact) if exact <= 100 else (stated.value,)
+        message = f"{found[1]} of {found[2]} is {written(exact)}%, not {found[3]}%."
+    return "" if any(map(stated.rounds, rightly)) else message

@@ -1,0 +1,147 @@
+"""A total with no working: amounts are listed, and their stated sum is a little off."""
+
+import re
+from dataclasses import dataclass
+
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.numbers import NUMBER, Figure, figure, written
+from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.quotes import line_at
+from stepfinder.checks.reading import Reading
+
+_STEPS_BACK = 8
+_MOST_PARTS = 8
+_LONGEST_LIST = 1500
+# A slip lands near the sum. A figure far from it is the total of something else.
+_NEAR = 0.2
+_HINTS = ("otal", "sum", "Sum", "ogether", " up", "ombined", "s to", "e to", "asciende", "共", "总", "计")
+_AMOUNT = Pattern(
+    rf"(?<![A-Za-z\d.,:/#_-])(?:([$€£¥￥]|USD |EUR )({NUMBER})|({NUMBER})"
+    r"( ?(?:[€元件个人]|[A-Za-z]{1,12}+))?)(?![\d%:/_]|-\d| %)"
+)
+_ANY_NUMBER = Pattern(NUMBER)
+_MONEY = {"$", "€", "£", "¥", "￥", "元", "usd", "eur", "euros", "dollars", "gbp"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Amount:
+    figure: Figure
+    unit: str
+    start: int
+    end: int
+
+
+def wrong_total(reading: Reading, step: int) -> Finding | None:
+    prose = reading.prose(step)
+    if len(prose) > _LONGEST_LIST or not any(hint in prose for hint in _HINTS):
+        return None
+    for cue in list(reading.wording.total.finditer(prose))[-3:]:
+        amounts = _amounts(prose, _grouping(reading, prose))
+        total = _total_at(prose, cue, amounts)
+        if total is None or reading.wording.adjusts.search(_clause(prose, cue.start(), total.end)):
+            continue
+        lists = _lists(reading, step, total, amounts)
+        if not lists or _is_explained(reading, step, total, [parts for _, _, parts in lists]):
+            continue
+        for source, text, parts in lists:
+            exact = sum(part.figure.value for part in parts)
+            largest = max(part.figure.value for part in parts)
+            if abs(total.figure.value - exact) <= _NEAR * exact and total.figure.value > largest:
+                terms = " + ".join(written(part.figure.value) for part in parts)
+                return reading.finding(
+                    "wrong_arithmetic",
+                    None,
+                    f"{terms} is {written(exact)}, not {written(total.figure.value)}.",
+                    Evidence(step, _clause(prose, min(cue.start(), total.start), total.end)),
+                    Evidence(source, _quote(reading, source, text, parts)),
+                )
+    return None
+
+
+def _grouping(reading: Reading, text: str) -> str:
+    if reading.language in ("English", "Chinese") or re.search(r"\d\.\d\d\b(?!\.)|\d,\d{3}\b", text):
+        return ","
+    return "."
+
+
+def _amounts(text: str, grouping: str) -> list[_Amount]:
+    amounts = []
+    for found in _AMOUNT.finditer(text):
+        unit = (found[1] or found[4] or "").strip().lower()
+        if number := figure(found[2] or found[3], grouping):
+            amounts.append(_Amount(number, "money" if unit in _MONEY else unit, *found.span()))
+    return amounts
+
+
+def _total_at(prose: str, cue: re.Match[str], amounts: list[_Amount]) -> _Amount | None:
+    """The amount just before the cue, as in "$901 in total", or else the one that it leads to."""
+    for one in amounts:
+        if one.end <= cue.start() + 3 and prose[one.end : cue.start()].strip() in ("", "in", "en"):
+            return one
+    clause = re.match(r"(?:[^\n.;。=+]|\.\d){0,70}", prose[cue.end() :])
+    end = cue.end() + (clause.end() if clause else 0)
+    after = [one for one in amounts if cue.end() <= one.start < end]
+    if prose[end : end + 1] in ("=", "+"):
+        return None
+    return next((one for one in after if one.unit == "money"), after[0] if len(after) == 1 else None)
+
+
+def _clause(prose: str, start: int, end: int) -> str:
+    left = max(prose.rfind(mark, 0, start) for mark in ("\n", ". ", "。")) + 1
+    right = re.match(r"(?:[^\n.。]|\.\d){0,60}", prose[end:])
+    return prose[max(left, start - 60) : end + (right.end() if right else 0)].strip()
+
+
+def _lists(
+    reading: Reading, step: int, total: _Amount, amounts: list[_Amount]
+) -> list[tuple[int, str, list[_Amount]]]:
+    """The amounts that the total could be the sum of: in its own step, or else in recent ones."""
+
+    def alike(found: list[_Amount]) -> list[_Amount]:
+        return [one for one in found if one.unit == total.unit and one is not total]
+
+    own = alike(amounts)
+    if len(own) >= 2:
+        sides = [[one for one in own if (one.start < total.start) is side] for side in (True, False)]
+        prose = reading.prose(step)
+        return [(step, prose, side) for side in sides if 2 <= len(side) <= _MOST_PARTS]
+    lists = []
+    for t in range(step - 1, max(step - _STEPS_BACK, 0) - 1, -1) if total.unit and not own else ():
+        text = reading.prose(t) if reading.steps[t].is_decision else reading.steps[t].content
+        if len(text) <= _LONGEST_LIST:
+            parts = alike(_amounts(text, _grouping(reading, text)))
+            if 2 <= len(parts) <= _MOST_PARTS:
+                lists.append((t, text, parts))
+    return lists
+
+
+def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[_Amount]]) -> bool:
+    """Whether the run gave the total, or its amounts give it with a count, a rate or a sign."""
+    recent = [one.content[:20_000] for one in reading.steps[max(0, step - 30) : step]]
+    spelled = {f"{total.figure.value:.2f}".rstrip("0").rstrip("."), written(total.figure.value)}
+    if any(re.search(rf"(?<![\d.]){re.escape(form)}(?![1-9])", text)
+           for form in spelled for text in recent if form in text):
+        return True
+    near = " ".join([text[:_LONGEST_LIST] for text in recent[-_STEPS_BACK:]] + [reading.prose(step)])
+    rates = [float(rate) / 100 for rate in re.findall(r"(?<![\d.])(\d\d?(?:\.\d+)?) ?%", near)[:6]]
+    factors = [1, *(1 + rate for rate in rates), *(1 - rate for rate in rates)]
+    for parts in lists:
+        values = [part.figure.value for part in parts]
+        sums = {0.0}
+        for value in values:
+            signs = (0, 1, -1) if len(values) <= 5 else (0, 1)
+            sums = {so_far + sign * value for so_far in sums for sign in signs}
+        whole = sum(values)
+        sums |= {whole + value * count for value in values for count in range(1, 7)}
+        sums |= {whole * factor for factor in factors}
+        slack = len(values) / 2 * min(part.figure.unit for part in parts) * (total.figure.unit < 1)
+        if any(total.figure.rounds(one) or abs(total.figure.value - one) <= min(slack, 0.2) for one in sums):
+            return True
+    return False
+
+
+def _quote(reading: Reading, step: int, text: str, parts: list[_Amount]) -> str:
+    span = text[parts[0].start : parts[-1].end]
+    if len(span) <= 240 and span in reading.steps[step].content:
+        return span
+    return line_at(text, parts[0].start, parts[0].end)

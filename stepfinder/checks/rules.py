@@ -1,0 +1,124 @@
+"""The plain prohibitions in an instruction, each as an action and the things that it concerns."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from stepfinder.checks.numbers import NUMBER, figure
+from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.quotes import line_at
+from stepfinder.checks.wording import Wording, sentences
+
+_LONGEST_INSTRUCTION = 30_000
+_LONGEST_SENTENCE = 400
+_HINT = Pattern(r"n['’]t|[Nn](?:ot?|ever|unca|OT?|EVER|UNCA)\b|N['’]T|void|frain|ithout|only|ONLY|[Ss]in |orbid|rohib|amás|vita|ning|lectura|[不禁勿别读]")
+_CLAUSE_END = Pattern(
+    r"[;:(，；：]\s?|[.!。！]$| [-–—]+ |—|, (?!(?:or |and )?[\w./-]+(?:,| or | and |\.?$))"
+    r"| (?:because|since|as|so|but|even|no matter|porque|pero|ya que) "
+)
+_EITHER = Pattern(r",| (?:or|and|nor|o|ni|y) |[或和、]")
+_LITERAL = Pattern(
+    r"`([^`]{2,60})`|['\"“]([\w./ -]{2,40})['\"”](?!\w)"
+    r"|((?<![\w-])--?[a-zA-Z][\w-]*+|[A-Za-z\d.~*-]*+[_/@][A-Za-z\d_./@*-]*+"
+    r"|[A-Za-z\d-]*+\.[A-Za-z]{2,5}\b|[A-Za-z]++-?\d[A-Za-z\d-]*+)"
+)
+_WORD = Pattern(r"[a-zà-ÿ]++|\d++|[一-鿿]++")
+
+
+@dataclass(frozen=True, slots=True)
+class Thing:
+    """What a call must mention for the rule to be about it. Empty for "anything"."""
+
+    literals: tuple[str, ...] = ()
+    stems: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    quote: str
+    actions: frozenset[str]
+    """Empty if the verb is not a known one; it is then among each thing's stems."""
+    things: tuple[Thing, ...]
+    ceiling: float | None = None
+    """The rule is only about amounts above this."""
+    unless_approved: bool = False
+
+
+def stems(text: str, wording: Wording) -> set[str]:
+    words = (wording.glossary.get(word, word) for word in _WORD.findall(text.lower()))
+    return {re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) for word in words}
+
+
+@lru_cache(maxsize=64)
+def rules_in(text: str, wording: Wording) -> tuple[Rule, ...]:
+    """Cached, since the runs of a batch share their system prompt."""
+    rules: list[Rule] = []
+    prose = "\n".join(text[:_LONGEST_INSTRUCTION].split("```")[::2])
+    lines = (line for line in prose.splitlines() if _HINT.search(line))
+    for sentence in (sentence for line in lines for sentence in sentences(line)):
+        if len(sentence) > _LONGEST_SENTENCE or sentence.endswith(("?", "？")):
+            continue
+        if found := wording.read_only.search(sentence):
+            rules.append(Rule(line_at(sentence, *found.span()), frozenset({"change"}), (Thing(),)))
+        for cue in wording.prohibits.finditer(sentence):
+            if rule := _rule(sentence, cue, wording):
+                rules.append(rule)
+    return tuple(rules)
+
+
+def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
+    lead, rest = sentence[: cue.start()], sentence[cue.end() :].lstrip(" ,*")
+    # "I don't have it" and "they never send it" report; they don't forbid.
+    if re.search(r"(?i)\b(?:i|they|it|he|she|that|which|who|is|are|was|were|have|has)\s+$", lead):
+        return None
+    end = _CLAUSE_END.search(rest)
+    clause = rest[: end.start()] if end else rest
+    approval = wording.unapproved.search(sentence)
+    if approval and approval.start() >= cue.end():
+        clause = clause.partition(approval[0])[0]
+    scope = re.split(r"[;:，；]|\b(?:but|and|pero)\b", lead)[-1] + " " + clause
+    is_conditional = re.match(r"(?i)\W*(?:if|when|unless|until|si|cuando|如果|除非)", lead)
+    is_excepted = re.match(r"(?i)[,，] ?(?:unless|except|if|until|salvo|除非)", rest[len(clause) :])
+    if not approval and (is_conditional or is_excepted or wording.condition.search(scope)):
+        return None
+    ceiling = None
+    if above := wording.above.search(clause):
+        amount = re.match(rf" ?[$€£¥]?({NUMBER})", clause[above.end() :])
+        number = amount and (figure(amount[1]) or figure(amount[1], "."))
+        if not number or not amount:
+            return None
+        ceiling, clause = number.value, clause[: above.start()]
+        clause += rest[above.end() + amount.end() :][:6] if not clause.strip() else ""
+    actions, things = _read_clause(clause, wording)
+    if not things:
+        return None
+    quote = line_at(sentence, cue.start(), cue.end() + len(clause))
+    return Rule(quote, actions, things, ceiling, bool(approval))
+
+
+def _read_clause(clause: str, wording: Wording) -> tuple[frozenset[str], tuple[Thing, ...]]:
+    actions: set[str] = set()
+    things = []
+    for part in _EITHER.split(clause):
+        literals = tuple(
+            "".join(groups).lower().strip("*.").removeprefix("/") if "".join(groups)[0] != "." else "".join(groups).lower().removeprefix("./")
+            for groups in _LITERAL.findall(part)
+        )
+        words = _LITERAL.sub(" ", part)
+        verbs = list(wording.actions.finditer(words))
+        # "run any migrations", "make changes": the first verb that says what is done.
+        verb = next((one for one in verbs if one.lastgroup != "use"), None) or next(iter(verbs), None)
+        is_spaced = words.isascii() or " " in words.strip()
+        lead = wording.filler.sub("", words[: verb.start()]).split() if verb else []
+        if verb and (len(lead) <= 1 or not is_spaced) and not (things and lead):
+            actions.add(verb.lastgroup or "")
+            words = f"{words[: verb.start()]} {words[verb.end() :]}"
+            words = " ".join(wording.actions.sub(lambda one: "" if one.lastgroup in ("use", verb.lastgroup) else one[0], words).split())
+            if not words and not literals and part is not clause and not clause.endswith(part):
+                continue  # "delete or modify X": the thing comes with the last verb.
+        for noun, english in wording.glossary.items():
+            words = words.replace(noun, f" {english} ") if not noun.isascii() else words
+        named = frozenset(stems(wording.filler.sub(" ", words), wording))
+        if literals or named or actions - {"use"}:
+            things.append(Thing(literals, frozenset() if literals else named))
+    return frozenset(actions), tuple(things)
