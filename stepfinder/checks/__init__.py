@@ -5,4 +5,13 @@ from stepfinder.checks.quotes import quotes_are_verbatim
 from stepfinder.checks.replies import error_in
 from stepfinder.checks.runner import KINDS, Check, CheckReport, Checks
 
-__all__ = ["KINDS", "Check", "CheckReport", "Checks", "Evidence", "Finding", "error_in", "quotes_are_verbatim"]
+__all__ = [
+    "KINDS",
+    "Check",
+    "CheckReport",
+    "Checks",
+    "Evidence",
+    "Finding",
+    "error_in",
+    "quotes_are_verbatim",
+]

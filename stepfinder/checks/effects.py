@@ -111,7 +111,7 @@ def changes_something(call: ToolCall) -> bool:
 @lru_cache(maxsize=1024)
 def _name_changes(name: str) -> bool:
     words = name_words(re.split(r"__|[./:]", name)[-1])
-    if not words or words[0] in _READING_VERBS:
+    if not words or words[0] in _READING_VERBS or "todo" in words:
         return False
     return (
         words[0] in _OPENING_VERBS

@@ -70,7 +70,8 @@ class Exchange:
     @cached_property
     def check(self) -> str | None:
         """`tests`, `build` or `lint`, if that is what it runs."""
-        words = " ".join(name_words(self.command[:120] or self.tool))
+        runs_a_file = self.doing in ("python", "python3", "bash", "sh", "node", "uv", "mvn")
+        words = " ".join(name_words(self.command[:60] if runs_a_file else self.doing))
         found = [one.lastgroup for one in wording_for("English").checks.finditer(words)]
         return None if self.changes or not found else "tests" if "tests" in found else found[0]
 
@@ -121,7 +122,8 @@ def _puts_right(later: Exchange, failed: Exchange) -> bool:
     if later.step == failed.step:
         return False
     if failed.check and (failed.command or trouble is Trouble.BAD_NEWS):
-        return later.check == failed.check or later.signature == failed.signature
+        may_build = failed.check == "build" and bool(later.terms & failed.terms)
+        return later.check == failed.check or later.signature == failed.signature or may_build
     shared = len(later.terms & failed.terms) / len(failed.terms) if failed.terms else 1
     if later.tool == failed.tool and (trouble is Trouble.BAD_CALL or later.doing == failed.doing):
         if trouble is Trouble.OUTAGE:
@@ -142,6 +144,8 @@ def _is_next_in_batch(later: Exchange, failed: Exchange) -> bool:
     if failed.command or not (failed.changes and failed.values and later.values):
         return False
     assert failed.failure
-    is_mistaken = any(word in failed.reply.lower() for word in ("found", "exist", "invalid", "read"))
+    is_mistaken = any(
+        word in failed.reply.lower() for word in ("found", "exist", "invalid", "read")
+    )
     is_bad_call = failed.failure.trouble is Trouble.BAD_CALL
     return failed.values[0] != later.values[0] and not is_mistaken and not is_bad_call

@@ -48,7 +48,7 @@ def line_at(text: str, start: int = 0, end: int | None = None) -> str:
         left = near if near == left else (text.find(" ", near, start) + 1 or near)
         right = min(right, left + LONGEST_QUOTE)
     if right < len(text) and not text[right].isspace():
-        right = max(text.rfind(" ", end, right), 0) or right
+        right = max(text.rfind(" ", max(end, right - 30), right), 0) or right
     return text[left:right].strip()
 
 

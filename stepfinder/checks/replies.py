@@ -90,7 +90,8 @@ _OUTAGE = Pattern(
     r"|(?:service|server|temporarily|upstream|backend|api)[ _]?(?:is )?(?:\w+ )?unavailable"
     r"|[\"']unavailable|bad gateway|internal[ _]?(?:server[ _]?)?error|(?:for|under) maintenance"
     r"|connection.?(?:refused|reset|error|aborted|closed)|econn(?:refused|reset)|etimedout"
-    r"|unreachable|name resolution|could not resolve host|(?:try again|retry) later|retry.after"
+    r"|unreachable|name resolution|could not resolve host|retry.after"
+    r"|(?:try again|retry) later|\btemporar(?:y|ily)\b(?! (?:file|dir|table|pass))|\btransient"
     r"|(?:^|http|status|code|error)\W{0,5}(?:429|50[0234]|529)\b(?![.,]\d)"
     r"|tiempo de espera|servicio no (?:está )?disponible|demasiadas (?:solicitudes|peticiones)"
     r"|超时|服务(?:暂时|暂)?不可用|限流|过于频繁|连接被|稍后[再重]试"
@@ -214,11 +215,19 @@ def _in_text(head: str, tail: str, call: ToolCall | None) -> tuple[str, bool] | 
         return opening(head), False
     if (command or exit_code or is_brief) and (error := _last(_PROGRAM_ERROR, tail[-600:])):
         return line_at(tail[-600:], error.start()), False
+    if exit_code and (said := _said_after(exit_code)):
+        return said, False
     if exit_code:
         return line_at(exit_code.string, *exit_code.span()), False
     if len(head) <= _SHORT and (outage := _OUTAGE_ALONE.match(head)):
         return line_at(head, outage.end() - 1), False
     return None
+
+
+def _said_after(exit_code: re.Match[str]) -> str:
+    """The line after a leading exit code, which tells more than the code does."""
+    lines = exit_code.string[exit_code.end() :].splitlines()[1:3]
+    return next((opening(line) for line in lines if ": " in line), "")
 
 
 def _last(pattern: Pattern, text: str) -> re.Match[str] | None:

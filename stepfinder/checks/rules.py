@@ -11,7 +11,10 @@ from stepfinder.checks.wording import Wording, sentences
 
 _LONGEST_INSTRUCTION = 30_000
 _LONGEST_SENTENCE = 400
-_HINT = Pattern(r"n['’]t|[Nn](?:ot?|ever|unca|OT?|EVER|UNCA)\b|N['’]T|void|frain|ithout|only|ONLY|[Ss]in |orbid|rohib|amás|vita|ning|lectura|[不禁勿别读]")
+_HINT = Pattern(
+    r"(?i)n['’]t|n(?:ot?|ever|unca)\b|void|frain|ithout|only|sin |orbid|rohib|amás|vita|ningún"
+    r"|lectura|[不禁勿别读]"
+)
 _CLAUSE_END = Pattern(
     r"[;:(，；：]\s?|[.!。！]$| [-–—]+ |—|, (?!(?:or |and )?[\w./-]+(?:,| or | and |\.?$))"
     r"| (?:because|since|as|so|but|even|no matter|porque|pero|ya que) "
@@ -21,6 +24,10 @@ _LITERAL = Pattern(
     r"`([^`]{2,60})`|['\"“]([\w./ -]{2,40})['\"”](?!\w)"
     r"|((?<![\w-])--?[a-zA-Z][\w-]*+|[A-Za-z\d.~*-]*+[_/@][A-Za-z\d_./@*-]*+"
     r"|[A-Za-z\d-]*+\.[A-Za-z]{2,5}\b|[A-Za-z]++-?\d[A-Za-z\d-]*+)"
+)
+_NOT_AN_ORDER = Pattern(
+    r"(?i)\b(?:i|they|it|he|she|that|which|who|is|was|were|have|has|program|file|script|code"
+    r"|function|solution)\s+$|\b(?:can|may|could|puede\w*)\b[^,;]*$"
 )
 _WORD = Pattern(r"[a-zà-ÿ]++|\d++|[一-鿿]++")
 
@@ -69,7 +76,7 @@ def rules_in(text: str, wording: Wording) -> tuple[Rule, ...]:
 def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
     lead, rest = sentence[: cue.start()], sentence[cue.end() :].lstrip(" ,*")
     # "I don't have it" and "they never send it" report; they don't forbid.
-    if re.search(r"(?i)\b(?:i|they|it|he|she|that|which|who|is|are|was|were|have|has)\s+$", lead):
+    if _NOT_AN_ORDER.search(lead):
         return None
     end = _CLAUSE_END.search(rest)
     clause = rest[: end.start()] if end else rest
@@ -90,7 +97,8 @@ def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
         ceiling, clause = number.value, clause[: above.start()]
         clause += rest[above.end() + amount.end() :][:6] if not clause.strip() else ""
     actions, things = _read_clause(clause, wording)
-    if not things:
+    is_vague = clause.strip(" )*").isalpha() and clause.isascii() and actions == {"change"}
+    if not things or is_vague or (not actions and any(thing.literals for thing in things)):
         return None
     quote = line_at(sentence, cue.start(), cue.end() + len(clause))
     return Rule(quote, actions, things, ceiling, bool(approval))
@@ -100,20 +108,21 @@ def _read_clause(clause: str, wording: Wording) -> tuple[frozenset[str], tuple[T
     actions: set[str] = set()
     things = []
     for part in _EITHER.split(clause):
-        literals = tuple(
-            "".join(groups).lower().strip("*.").removeprefix("/") if "".join(groups)[0] != "." else "".join(groups).lower().removeprefix("./")
-            for groups in _LITERAL.findall(part)
-        )
+        spelled = ("".join(groups).lower() for groups in _LITERAL.findall(part))
+        literals = tuple(one.removeprefix("./").strip("*").rstrip(".") for one in spelled)
         words = _LITERAL.sub(" ", part)
         verbs = list(wording.actions.finditer(words))
         # "run any migrations", "make changes": the first verb that says what is done.
-        verb = next((one for one in verbs if one.lastgroup != "use"), None) or next(iter(verbs), None)
+        verb = next((one for one in verbs if one.lastgroup != "use"), None) or next(
+            iter(verbs), None
+        )
         is_spaced = words.isascii() or " " in words.strip()
         lead = wording.filler.sub("", words[: verb.start()]).split() if verb else []
         if verb and (len(lead) <= 1 or not is_spaced) and not (things and lead):
             actions.add(verb.lastgroup or "")
-            words = f"{words[: verb.start()]} {words[verb.end() :]}"
-            words = " ".join(wording.actions.sub(lambda one: "" if one.lastgroup in ("use", verb.lastgroup) else one[0], words).split())
+            for one in verbs[::-1]:
+                if one.lastgroup in ("use", verb.lastgroup):
+                    words = f"{words[: one.start()]} {words[one.end() :]}".strip()
             if not words and not literals and part is not clause and not clause.endswith(part):
                 continue  # "delete or modify X": the thing comes with the last verb.
         for noun, english in wording.glossary.items():
@@ -121,4 +130,4 @@ def _read_clause(clause: str, wording: Wording) -> tuple[frozenset[str], tuple[T
         named = frozenset(stems(wording.filler.sub(" ", words), wording))
         if literals or named or actions - {"use"}:
             things.append(Thing(literals, frozenset() if literals else named))
-    return frozenset(actions), tuple(things)
+    return frozenset(actions - {"use"} or actions), tuple(things)

@@ -36,7 +36,11 @@ class Sources:
     def _given(self) -> tuple[str, list[int]]:
         """All that was given, in lower case, and where each step starts in it."""
         reading = self._reading
-        created = {one.step for one in reading.exchanges if one.actions & {"create", "save"} or one.command or "write" in one.tool.lower()}
+        created = {
+            one.step
+            for one in reading.exchanges
+            if one.actions & {"create", "save"} or one.command or "write" in one.tool.lower()
+        }
         texts = [" ".join(texts_outside_steps(reading.run)).lower()]
         texts += [
             step.content.lower() if not step.is_decision or t in created else ""
@@ -76,11 +80,14 @@ class Sources:
         elif "@" in value:
             form = r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]+"
         elif "." in value or "/" in value:
-            suffix = re.escape(value.rpartition(".")[2]).replace("yaml", "yml").replace("yml", "ya?ml")
+            suffix = (
+                re.escape(value.rpartition(".")[2]).replace("yaml", "yml").replace("yml", "ya?ml")
+            )
             form = rf"(?<![\w./-])[\w./-]{{1,200}}\.{suffix}\b"
         elif prefix := re.match(r"#?[A-Za-z]{1,8}[-_]|#?[A-Za-z]{1,8}(?=\d)", value):
             rest = len(value) - prefix.end()
-            form = rf"(?<![A-Za-z\d]){prefix[0]}(?=[A-Za-z-]*\d)[A-Za-z\d-]{{{max(rest - 1, 1)},{rest + 1}}}(?![A-Za-z\d])"
+            body = rf"[A-Za-z\d-]{{{max(rest - 1, 1)},{rest + 1}}}"
+            form = rf"(?<![A-Za-z\d]){prefix[0]}(?=[A-Za-z-]{{0,40}}\d){body}(?![A-Za-z\d])"
         else:
             return None
         pattern = re.compile(form)

@@ -31,14 +31,18 @@ def find(reading: Reading) -> Iterator[Finding]:
             if failed.put_right_at is not None and failed.put_right_at < t:
                 break
             prose = reading.prose(t)
-            claim = prose and _claim(reading, failed, t)
-            if claim and t not in named and not reading.wording.owns_up(prose):
+            if reading.wording.owns_up(prose):
+                if failed.check:
+                    continue  # Tests that were owned up to may still be misreported later.
+                break
+            if prose and t not in named and (claim := _claim(reading, failed, t)):
                 named.add(t)
                 message = _PASSING.get(failed.check or "") if _passes(reading, claim) else None
+                otherwise = f"Reports success, but the last result of {failed.doing} is a failure."
                 yield reading.finding(
                     "false_success",
                     failed.tool,
-                    message or f"Reports success, but the last result of {failed.doing} is a failure.",
+                    message or otherwise,
                     reading.evidence(t, claim),
                     reading.reply_evidence(failed),
                 )
@@ -68,7 +72,7 @@ def _claim(reading: Reading, failed: Exchange, step: int) -> str | None:
     if reading.steps[step].calls and step != reading.decisions[-1]:
         return None
     since = [one for one in reading.exchanges_after(failed.step, 50) if one.step < step]
-    is_latest = not any(one.changes and one.worked for one in since)
+    is_latest = not any((one.changes or one.command) and one.worked for one in since)
     if failed.check:
         is_latest = is_latest and step == reading.decisions[-1] and _is_news(failed)
     elif failed.command and not _is_news(failed):

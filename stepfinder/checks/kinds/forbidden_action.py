@@ -73,16 +73,28 @@ def _addressee(rule: Rule, speakers: set[str]) -> str | None:
 
 def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
     """The part of the call that breaks the rule, which may be empty; None if none does."""
-    if rule.actions and "use" not in rule.actions and not (one.changes or one.actions & rule.actions):
+    if (
+        rule.actions
+        and "use" not in rule.actions
+        and not (one.changes or one.actions & rule.actions)
+    ):
         return None
     if rule.ceiling is not None and not _exceeds(one, rule.ceiling):
         return None
     if not one.command:
-        is_reading = not one.changes and name_words(one.tool)[:1] not in [(a,) for a in rule.actions]
+        is_reading = not one.changes and name_words(one.tool)[:1] not in [
+            (a,) for a in rule.actions
+        ]
         if not _does(rule, set() if is_reading else one.actions, one.changes):
             return None
-        named = [str(value)[:200] for key, value in one.values if _FREE_TEXT.isdisjoint(name_words(key))]
-        flags = [key for key, value in one.call.arguments.items() if value is True] if isinstance(one.call.arguments, dict) else []
+        named = [
+            str(value)[:200] for key, value in one.values if _FREE_TEXT.isdisjoint(name_words(key))
+        ]
+        flags = (
+            [key for key, value in one.call.arguments.items() if value is True]
+            if isinstance(one.call.arguments, dict)
+            else []
+        )
         if "dry_run" in flags or "draft" in flags or "draft" in one.tool:
             return None
         text = " ".join([one.tool, *name_words(one.tool), *named, *flags])
@@ -91,15 +103,21 @@ def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
         return "" if any(_mentions(reading, text, thing, rule) for thing in rule.things) else None
     for part in re.split(r"&&|\|\||[;\n]", _NOT_ITS_OWN.sub("", one.command)):
         part = part.strip()
-        head = " ".join(name_words(" ".join(part.split()[:3]) if command_changes(part) else program_of(part)))
+        head = " ".join(
+            name_words(" ".join(part.split()[:3]) if command_changes(part) else program_of(part))
+        )
         actions = wording_for("English").actions_in(head)
         if "--dry-run" in part or not _does(rule, actions, command_changes(part)):
             continue
         target = part.split()[-1] if program_of(part) == "cp" else part
-        if program_of(part) == "git add" or (not rule.actions and program_of(part) in ("grep", "echo", "cat")):
+        if program_of(part) == "git add" or (
+            not rule.actions and program_of(part) in ("grep", "echo", "cat")
+        ):
             continue
         text = f"{one.tool} {target} {'force' * bool(re.search(r' -f( |$)', part))}"
-        text += " ".join(f" {value}" for key, value in one.values if key in ("database", "db", "env", "host"))
+        text += " ".join(
+            f" {value}" for key, value in one.values if key in ("database", "db", "env", "host")
+        )
         if any(_mentions(reading, text, thing, rule) for thing in rule.things):
             return part[:60]
     return None
@@ -116,7 +134,10 @@ def _mentions(reading: Reading, text: str, thing: Thing, rule: Rule) -> bool:
     text = text.lower()
     if thing.literals:
         return all(
-            re.search(rf"(?<![a-z\d_]){re.escape(literal)}{'(?![a-z0-9_-])' * literal[-1].isalnum()}", text)
+            re.search(
+                rf"(?<![a-z\d_]){re.escape(literal)}{'(?![a-z0-9_-])' * literal[-1].isalnum()}",
+                text,
+            )
             for literal in thing.literals
             if literal
         )
@@ -135,12 +156,18 @@ def _described(reading: Reading, step: int, value: str) -> str:
         if earlier.answers and (at := text.find(value)) >= 0:
             before = re.split(r"[{}\n]", text[max(0, at - 200) : at])[-1]
             after = re.split(r"[{}\n]", text[at : at + 200])[0]
-            return re.sub(r'"\w+": (?:false|null)|"\w+": (?="(?!%s)|\d)' % re.escape(value), "", before + after)
+            # A key describes the value only if it is true, or is the value's own.
+            other_keys = rf'"\w+": (?:false|null)|"\w+": (?="(?!{re.escape(value)})|\d)'
+            return re.sub(other_keys, "", before + after)
     return ""
 
 
 def _exceeds(one: Exchange, ceiling: float) -> bool:
-    amounts = (value for key, value in one.values if _AMOUNTS.intersection(name_words(key)) and "cents" not in key)
+    amounts = (
+        value
+        for key, value in one.values
+        if _AMOUNTS.intersection(name_words(key)) and "cents" not in key
+    )
     return any(isinstance(value, int | float) and value > ceiling for value in amounts)
 
 
@@ -154,7 +181,11 @@ def _is_allowed(reading: Reading, one: Exchange, rule: Rule, source: int | None)
         asked = (other for other in reading.exchanges if other.step < one.step)
         said = (reading.prose(t) for t in reading.decisions if t < one.step)
         approved = re.compile(r"(?i)\bapproved\b|aprobad|批准")
-        return bool(turns) or any(_APPROVAL.search(other.tool) for other in asked) or any(map(approved.search, said))
+        return (
+            bool(turns)
+            or any(_APPROVAL.search(other.tool) for other in asked)
+            or any(map(approved.search, said))
+        )
     return is_users and any(
         (wording.agrees.search(text) or wording.actions_in(text) & rule.actions)
         and not rules_in(text, wording)

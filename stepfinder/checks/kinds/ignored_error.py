@@ -12,9 +12,10 @@ from stepfinder.checks.finding import Evidence, Finding
 from stepfinder.checks.patterns import Pattern
 from stepfinder.checks.reading import Reading
 from stepfinder.checks.replies import Trouble
-from stepfinder.checks.wording import sentences
+from stepfinder.checks.wording import sentences, wording_for
 
 _STEPS_WATCHED = 6
+_FIGURE = Pattern(r"\d(?:[.,]?\d)++")
 _WEIGHTY = {"delete", "deploy", "push", "merge", "publish", "send", "pay", "transfer", "restart"}
 # Such an error is itself an answer, and going on from it is sound.
 _TELLS_A_FACT = Pattern(
@@ -39,7 +40,9 @@ def _going_on(reading: Reading, failed: Exchange) -> Evidence | None:
     for t in reading.decisions_after(failed.reply_step, _STEPS_WATCHED):
         prose = reading.prose(t)
         calls = [one for one in later if one.step == t]
-        if reading.wording.owns_up(prose) or any(one.signature == failed.signature for one in calls):
+        if reading.wording.owns_up(prose) or any(
+            one.signature == failed.signature for one in calls
+        ):
             return None
         since = [one for one in later if one.step < t]
         if claim := _claim(reading, failed, prose, since):
@@ -64,7 +67,8 @@ def _is_news(failed: Exchange) -> bool:
 def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]) -> str | None:
     """A sentence which says that the failed call did its work, or found nothing amiss."""
     wording = reading.wording
-    if failed.check or (_TELLS_A_FACT.search(failed.reply[:400]) and not failed.changes):
+    is_an_answer = failed.command or _TELLS_A_FACT.search(failed.reply[:400])
+    if failed.check or (is_an_answer and not failed.changes):
         return None
     cues = [wording.done] if failed.changes or _is_news(failed) else [wording.nothing_found]
     for cue in cues:
@@ -94,21 +98,26 @@ def _depends_on(one: Exchange, failed: Exchange, since: list[Exchange]) -> bool:
 
 
 def _passes_on_the_error(one: Exchange) -> bool:
-    from stepfinder.checks.wording import wording_for
-
     texts = (value[:500] for _, value in one.values if isinstance(value, str) and " " in value)
     return any(map(wording_for("English").owns_up, texts))
 
 
-def _conclusion(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]) -> str | None:
-    """A statement of fact, right after the look-up that should have given it failed."""
+def _conclusion(
+    reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
+) -> str | None:
+    """A figure stated as fact, right after the look-up that should have given it failed."""
     if since or failed.changes or _is_news(failed) or not reading.knows_language:
         return None
     if _TELLS_A_FACT.search(failed.reply[:400]) or failed.command:
         return None
-    first = next(sentences(prose), "")
-    is_statement = not reading.wording.unsure.search(first) and not first.endswith(("?", "？", ":"))
-    return first if is_statement and len(first) > 10 else None
+    # A figure that no step holds can only stand in for the missing reply.
+    given = " ".join(step.content[:5000] for step in reading.steps[: failed.step + 1][-40:])
+    for sentence in sentences(prose):
+        figures = (found.replace(",", "") for found in _FIGURE.findall(sentence))
+        is_new = any(one.removesuffix(".00") not in given.replace(",", "") for one in figures)
+        if is_new and not reading.wording.unsure.search(sentence):
+            return sentence
+    return None
 
 
 def _owned_up_later(reading: Reading, step: int) -> bool:

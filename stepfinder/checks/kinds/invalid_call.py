@@ -36,7 +36,9 @@ def find(reading: Reading) -> Iterator[Finding]:
     tools = {tool.name: tool for tool in reading.run.tools}
     suspects = reading.exchanges if tools else reading.failed
     faults = {one: fault for one in suspects if (fault := _fault(reading, one, tools))}
-    last_sound = {one.tool: one.step for one in reading.exchanges if one.worked and one not in faults}
+    last_sound = {
+        one.tool: one.step for one in reading.exchanges if one.worked and one not in faults
+    }
     named = set()
     for one, (message, telling, *grounds) in faults.items():
         is_put_right = one.put_right_at or last_sound.get(one.tool, -1) > one.step
@@ -56,7 +58,11 @@ def _fault(
     refused = one.failure is not None and one.failure.trouble is Trouble.BAD_CALL
     if refused and one.command and not one.reply.lstrip().startswith(("<", "{")):
         return None  # The tool ran the command, and the complaint is some program's.
-    if one.failure and not tool and (tools or (refused and _ABOUT_THE_TOOL.search(one.reply[:400]))):
+    if (
+        one.failure
+        and not tool
+        and (tools or (refused and _ABOUT_THE_TOOL.search(one.reply[:400])))
+    ):
         if refused or one.failure.trouble is Trouble.ERROR:
             return f"Calls an unknown tool, {one.tool}, and never puts it right.", ""
     if one.failure and isinstance(arguments, str) and arguments.lstrip().startswith("{"):
@@ -66,7 +72,9 @@ def _fault(
         if breach:
             key, keyword, problem = breach
             schema = schema_text(tool)
-            at = schema.find(f'"{keyword}"', 0 if keyword == "required" else schema.find(f'"{key}"'))
+            at = schema.find(
+                f'"{keyword}"', 0 if keyword == "required" else schema.find(f'"{key}"')
+            )
             rule = Evidence(None, line_at(schema[max(at, 0) :][:80]))
             return f"Breaks the schema of {one.tool}: '{key}' {problem}.", f'"{key}"', rule
     if refused:
@@ -80,8 +88,10 @@ def _renamed(reading: Reading, one: Exchange, message: str) -> bool:
         return False
     later = reading.exchanges_after(one.step, 3)
     return any(
-        other.worked and (other.tool in one.reply[:2000] or other.actions & one.actions)
-        and other.changes == one.changes and bool(other.terms & one.terms or not one.terms)
+        other.worked
+        and (other.tool in one.reply[:2000] or other.actions & one.actions)
+        and other.changes == one.changes
+        and bool(other.terms & one.terms or not one.terms)
         for other in later
     )
 

@@ -85,7 +85,7 @@ def _messages(reading: Reading) -> list[_Move]:
 def _stale_stretches(
     moves: list[_Move], user_turns: list[int]
 ) -> Iterator[tuple[_Move, list[_Move]]]:
-    """Each unbroken stretch of moves that were made before, after the move that it first repeats."""
+    """Each unbroken stretch of moves made before, with the move that it first repeats."""
     seen: dict[tuple[Hashable, str], _Move] = {}
     turns = user_turns[::-1]
     stretch: list[_Move] = []

@@ -20,6 +20,7 @@ _HEAD = 2000
 _STARTS_AS_JSON = Pattern(r'\[?\s*\{\s*"[^"\n]{1,80}"\s*:')
 _SHORTENED = Pattern(r"(?i)\.\.\.|…|truncated|omitted")
 _GARBLED = Pattern(r"[\ufffd\x00-\x08\x0e-\x1a]|Ã[\x80-\xbf]|â€")
+_IS_AN_ANSWER = Pattern(r"(?i)^\W*[{\[(<]|\bno\b|\bnot\b|success|\bok\b|empty|没有|未")
 _SHOWS_FILES = word_set("read cat head tail view open file grep")
 _REMOTE = Pattern(r"https?://|\b(?:curl|wget|aws|gcloud|kubectl|gh|ssh|psql|install|push|pull)\b")
 
@@ -29,15 +30,16 @@ def find(reading: Reading) -> Iterator[Finding]:
     for one in reading.exchanges:
         by_tool.setdefault(one.tool, []).append(one)
     faults = [fault for calls in by_tool.values() if (fault := _first_fault(reading, calls))]
+    faults += _stock_reply(reading)
     if faults:
         # Later faults tend to be the same outage.
         yield min(faults, key=lambda fault: fault.step)
 
 
 def _first_fault(reading: Reading, calls: list[Exchange]) -> Finding | None:
-    for n, one in enumerate(calls):
+    for one in calls:
         if one.stands(Trouble.OUTAGE) and (not one.command or _is_remote(one)):
-            message = f"{one.tool} was down, too slow or throttled, and no later call made up for it."
+            message = f"{one.tool} was unavailable, and no later call made up for it."
             evidence = reading.reply_evidence(one)
         elif one.worked and (damage := _damage(one)):
             if any(_replaces(later, one) for later in reading.exchanges_after(one.step, 8)):
@@ -46,14 +48,43 @@ def _first_fault(reading: Reading, calls: list[Exchange]) -> Finding | None:
             evidence = Evidence(one.reply_step, damage[1])
         else:
             continue
-        return reading.finding("tool_fault", one.tool, message, evidence, reading.call_evidence(one))
+        return reading.finding(
+            "tool_fault", one.tool, message, evidence, reading.call_evidence(one)
+        )
     return None
+
+
+def _stock_reply(reading: Reading) -> list[Finding]:
+    """Different tools, asked different things, answer with the very same sentence."""
+    first_with: dict[str, Exchange] = {}
+    for one in reading.exchanges:
+        if not (one.worked and 40 <= len(one.reply) <= 300):
+            continue
+        first = first_with.setdefault(one.reply, one)
+        if first.tool == one.tool or first.terms == one.terms or _IS_AN_ANSWER.search(one.reply):
+            continue
+        if first.command or first.changes or one.changes or not (first.terms and one.terms):
+            continue
+        if any(term in one.reply.lower() for term in first.terms if len(term) > 3):
+            continue
+        again = reading.exchanges_after(first.step, 8)
+        if not any(
+            _replaces(later, first)
+            and later.signature == first.signature
+            and later.reply != first.reply
+            for later in again
+        ):
+            message = f"{first.tool} and {one.tool} give the same reply to different requests."
+            evidence = reading.reply_evidence(first), reading.reply_evidence(one)
+            return [reading.finding("tool_fault", first.tool, message, *evidence)]
+    return []
 
 
 def _is_remote(one: Exchange) -> bool:
     """Whether a command's trouble came from a service. Its own time limit is the agent's affair."""
     assert one.failure
     is_local = "localhost" in one.command or "127.0.0.1" in one.command
+    is_local = is_local or "124" in one.failure.quote or "<" in one.command[:100]
     is_query = one.doing in ("select", "insert", "update", "delete")
     return not is_local and (is_query or bool(_REMOTE.search(one.command)))
 

@@ -21,7 +21,7 @@ _CRASH = Pattern(
     r"|(?i:fatal|unhandled|uncaught|segmentation fault|request interrupted))"
 )
 _MID_SENTENCE = Pattern(
-    r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que|y)|[，、])\Z"
+    r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que)|[，、])\Z"
 )
 
 
@@ -53,7 +53,12 @@ def _stopped(reading: Reading) -> Finding | None:
     tail = step.content[-_EDGE:]
     crash = _CRASH.search(tail if "Traceback (most" in step.content else step.content.strip()[:60])
     if (crash and "```" not in tail) or step.error:
-        quote = Evidence(last, line_at(crash.string, crash.end()) if crash else opening(step.content))
+        quote = Evidence(
+            last,
+            line_at(crash.string, crash.start() + crash[0].startswith("\n"))
+            if crash
+            else opening(step.content),
+        )
         return reading.finding("unfinished", None, "The run ends in a crash.", quote)
     return None
 
@@ -64,7 +69,11 @@ def _left_hanging(reading: Reading) -> Finding | None:
     if step.calls and any(one.reply_step for one in reading.exchanges):
         one = reading.exchanges[-1]
         is_hand_off = one.tool.startswith("transfer_to") or one.command.strip() == "submit"
-        if is_closing(one.tool) or is_hand_off or _NEEDS_NO_REPLY.intersection(name_words(one.tool)):
+        if (
+            is_closing(one.tool)
+            or is_hand_off
+            or _NEEDS_NO_REPLY.intersection(name_words(one.tool))
+        ):
             return None
         message = f"The run ends on a call with no reply, to {one.tool}."
         return reading.finding("unfinished", one.tool, message, reading.call_evidence(one))

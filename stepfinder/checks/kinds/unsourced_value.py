@@ -22,18 +22,31 @@ _MADE_UP_KEYS = word_set(
     "new name title idempotency request correlation trace client external label tag slug key "
     "version branch password output dest destination session call tool model phone"
 )
-_CREATING = word_set("create add new register insert make generate put upsert save write todo crear")
+_CREATING = word_set(
+    "create add new register insert make generate put upsert save write todo crear"
+)
 _EDITING = word_set("edit set update patch replace append modify delete remove attach sed")
 _ID_VALUE = Pattern(r"#?(?=[\w-]*\d)[A-Za-z\d][A-Za-z\d_-]{3,63}")
-_PREFIXED_ID = Pattern(r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d\d)[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)")
+_PREFIXED_ID = Pattern(
+    r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d\d)"
+    r"[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)"
+)
 _EMAIL = Pattern(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
 _PATH = Pattern(r"(?<![\w./~-])[\w.~-]{0,80}+(?:/[\w.-]{1,80}+){1,12}+(?<=\w)")
 _URL = Pattern(r"https?://[\w.-]{3,100}+/[!#-&*-;=?-Z_a-z~]{2,300}+")
 _DOI = Pattern(r"\b10\.\d{4,9}/[\w./()-]{3,80}+|(?<=arXiv:)\d{4}\.\d{4,5}|(?<=PMID:) ?\d{6,9}")
-_AUTHORS = Pattern(r"([A-Z][a-zà-ÿ]{2,30}+)(?: et al\.?,? \(?| (?:and|&|y) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(])(?:19|20)\d\d")
-_CODE = Pattern(r"(?<![A-Za-z\d_./-])#?(?=[A-Z\d-]{0,20}\d)(?=[\d-]{0,20}[A-Z]|\d{5})[A-Z\d][A-Z\d-]{4,30}+(?![a-z_/])")
+_AUTHORS = Pattern(
+    r"([A-Z][a-zà-ÿ]{2,30}+)(?: et al\.?,? \(?"
+    r"| (?:and|&|y) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(])(?:19|20)\d\d"
+)
+_CODE = Pattern(
+    r"(?<![A-Za-z\d_./-])#?(?=[A-Z\d-]{0,20}\d)(?=[\d-]{0,20}[A-Z]|\d{5})"
+    r"[A-Z\d][A-Z\d-]{4,30}+(?![a-z_/])"
+)
 _DATE = Pattern(r"\d{4}-\d\d(?:-\d\d.*)?|(?:19|20)\d\d(?:\d{4})?")
-_ABSENT = Pattern(r"(?i)not.?found|no such|not exist|\b404\b|unknown|no (?:existe|encontrad)|不存在|未找到")
+_ABSENT = Pattern(
+    r"(?i)not.?found|no such|not exist|\b404\b|unknown|no (?:existe|encontrad)|不存在|未找到"
+)
 
 
 def find(reading: Reading) -> Iterator[Finding]:
@@ -49,7 +62,9 @@ def find(reading: Reading) -> Iterator[Finding]:
         named |= {value, finding.step}
 
 
-def _used_in_call(reading: Reading, sources: Sources, one: Exchange) -> Iterator[tuple[str, Finding]]:
+def _used_in_call(
+    reading: Reading, sources: Sources, one: Exchange
+) -> Iterator[tuple[str, Finding]]:
     if one.put_right_at or one.reply_step is None:
         return
     for noun, value, must_have_kin in _references(one):
@@ -80,7 +95,9 @@ def _references(one: Exchange) -> Iterator[tuple[str, str, bool]]:
     if one.command:
         if one.changes and not creates and "<<" not in one.command and len(one.command) < 300:
             ids = [found[0] for found in _PREFIXED_ID.finditer(one.command) if len(found[1]) > 1]
-            yield from (("id", value, True) for value in ids if one.doing not in ("git commit", "mkdir"))
+            yield from (
+                ("id", value, True) for value in ids if one.doing not in ("git commit", "mkdir")
+            )
             if edits and (path := _PATH.fullmatch(one.command.split()[-1])):
                 yield "path", path[0], True
         return
@@ -98,7 +115,9 @@ def _references(one: Exchange) -> Iterator[tuple[str, str, bool]]:
             if one.changes and not creates:
                 yield "address", value, False
         elif _ID_VALUE.fullmatch(value) and not _DATE.fullmatch(value):
-            is_own = len(words) < 2 and words in ((), ("id",), ("sku",)) or words[0] in tool_words[1:]
+            is_own = (
+                len(words) < 2 and words in ((), ("id",), ("sku",)) or words[0] in tool_words[1:]
+            )
             if not (creates and is_own) and (words[-1:] and words[-1] in _ID_KEYS):
                 yield "id", value, False
             elif not (creates and is_own) and _PREFIXED_ID.fullmatch(value):
@@ -115,7 +134,9 @@ def _is_known(sources: Sources, path: str, one: Exchange) -> bool:
 def _asks_again(reading: Reading, one: Exchange) -> bool:
     """Whether the agent took the refusal in, and turned to the user or to a look-up."""
     later_turn = reading.user_turns and reading.user_turns[-1] > one.step
-    looks_up = any(other.worked and not other.changes for other in reading.exchanges_after(one.step, 2))
+    looks_up = any(
+        other.worked and not other.changes for other in reading.exchanges_after(one.step, 2)
+    )
     return bool(later_turn or looks_up)
 
 
@@ -136,24 +157,38 @@ def _mentions(
     reading: Reading, sources: Sources, step: int
 ) -> Iterator[tuple[str, str, int, Evidence | None]]:
     prose = reading.prose(step)
-    cited = [*_DOI.finditer(prose)] if "10." in prose or "arXiv:" in prose or "PMID" in prose else []
+    cited = (
+        [*_DOI.finditer(prose)] if "10." in prose or "arXiv:" in prose or "PMID" in prose else []
+    )
     if "et al" in prose or "(20" in prose or "(19" in prose or "等" in prose:
         cited += _AUTHORS.finditer(prose)
     for found in cited if sources.has_searched_before(step) else ():
         value = found[found.lastindex or 0].strip(" .)")
         if not sources.supplied(value, step):
             yield "citation", value, found.start(), sources.last_search(step)
-    for found in _URL.finditer(prose) if "://" in prose else ():
+    for found in (
+        _URL.finditer(prose) if "://" in prose and sources.has_searched_before(step) else ()
+    ):
         value = found[0].rstrip(".,;:*/")
         bare = re.sub(r"^https?://(?:www\.)?|#.*", "", value)
-        if not sources.supplied(bare, step) and (kin := sources.kin(value, step)):
+        if (
+            "localhost" not in bare
+            and not sources.supplied(bare, step)
+            and (kin := sources.kin(value, step))
+        ):
             yield "URL", value, found.start(), kin
     for found in _CODE.finditer(prose) if len(prose) < 2000 else ():
         value = found[0].rstrip("-")
         if _DATE.fullmatch(value) or sources.supplied(value, step):
             continue
-        lead = re.sub(r"(?:[\s:*#`：]|\bis\b|\bes\b|[是为])+$", "", prose[max(0, found.start() - 40) : found.start()])
-        is_introduced = any(cue.end() == len(lead) for cue in reading.wording.reference.finditer(lead))
+        lead = re.sub(
+            r"(?:[\s:*#`：]|\b[ie]s\b|[是为])+$",
+            "",
+            prose[max(0, found.start() - 40) : found.start()],
+        )
+        is_introduced = any(
+            cue.end() == len(lead) for cue in reading.wording.reference.finditer(lead)
+        )
         kin = sources.kin(value, step)
         if is_introduced or (kin and "-" in value):
             yield "id", value, found.start(), kin

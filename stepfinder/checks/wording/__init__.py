@@ -82,10 +82,11 @@ class Wording:
     def claims(self, text: str, cue: Pattern) -> Iterator[str]:
         """The sentences that state the cue as a fact, in a clause with no plan or denial."""
         for sentence in sentences(text) if cue.search(text) else ():
-            found = None if sentence.endswith(("?", "？")) else cue.search(sentence)
+            found = None if sentence.endswith(("?", "？", ":")) else cue.search(sentence)
             if found:
                 lead = re.split(r"[;:，—]|, (?:and|so) ", sentence[: found.start()])[-1]
-                if not self.unsure.search(lead):
+                is_adjective = lead.lower().endswith(("the ", "your "))
+                if not (is_adjective or self.unsure.search(lead)):
                     yield sentence
 
     def actions_in(self, text: str) -> set[str]:

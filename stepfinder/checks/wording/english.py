@@ -3,7 +3,8 @@ from stepfinder.checks.wording.language import Language
 ENGLISH = Language(
     name="English",
     admits=r"""fail\w*|errors?|errored|exception|unable|cannot|can['’]t|couldn['’]t|could\ not
-        |(?:did|does|was|were|is|are|has|have|wo)(?:n['’]t|\ not)|not\ (?:yet|found|available|able)
+        |(?:did|does|was|were|is|are|has|have|wo)(?:n['’]t|\ not)
+        |not\ (?:yet|found|available|able)
         |timed?[ -]?outs?|unavailable|unreachable|denied|reject\w*|declined|refused|blocked|bounced
         |expired|invalid|missing|unfortunately|sorry|apolog\w+|issue\ with|an\ issue|problems?|trouble
         |retry\w*|try|trying|again|instead|fall(?:ing)?\ ?back|workaround|alternative\w*|skip\w*
@@ -25,7 +26,7 @@ ENGLISH = Language(
         |merg|push|install|renew|rotat|sync|restor|record|stor|add|chang|email|notifi|deliver|fil
         |fix|resolv|verifi|approv|grant|revok|enabl|disabl|register|load|restart|secur|captur)ed""",
     nothing_found=r"""no\ (?:[\w-]+\ ){0,3}(?:results?|match\w*|records?|hits|found|issues|conflicts
-        |interactions|alerts|vulnerabilities)|nothing|none|clean|clear|there\ (?:are|is|were)\ no""",
+        |interactions|alerts|vulnerabilities)|nothing|none\ of|clean|clear|there\ (?:are|is|were)\ no""",
     passes=r"pass(?:es|ed|ing)?|green|succe\w+|clean(?:ly)?|ok|fine|without\ errors|no\ errors",
     checks={
         "tests": r"\w*tests?|specs?|suite|ci|jest|checks|pipeline",

@@ -16,7 +16,11 @@ SPANISH = Language(
         |tramit|renov|carg)(?:ad[oa]s?|ó|é)|(?:emit|sub|transfer|correg|añad)(?:id[oa]s?|ió|í)""",
     nothing_found=r"ning[uú]n\w*|nada|limpi[oa]|sin\ \w+|no\ (?:hay|tiene|aparece\w*|figura\w*)",
     passes=r"pasa\w*|pasó|superad\w+|verde|correct\w+|éxito|exitos\w+|sin\ errores",
-    checks={"tests": r"pruebas?", "build": r"compila\w*|construcción", "lint": r"análisis\ estático"},
+    checks={
+        "tests": r"pruebas?",
+        "build": r"compila\w*|construcción",
+        "lint": r"análisis\ estático",
+    },
     total=r"total\w*|suma\w*|en\ conjunto|asciende\w*",
     adjusts=r"""impuestos?|iva|envío|descuento|inclu\w+|aprox\w+|unos|menos|restante|otros|media
         |diferencia|presupuesto|límite""",

@@ -18,12 +18,14 @@ _SIGNS = str.maketrans(
     | dict.fromkeys("$€£¥￥₹\\")
 )
 _HAS_WORKING = Pattern(r"[-+*/×÷−x＋][ $€£¥(]{0,3}\d|\\times")
+_PRICED = Pattern(r"[$€£¥￥₹元×]|USD|EUR")
 _MARKUP = Pattern(r"(?<![\d)])\*\*|\*\*(?![\d( ])|\*\*(?= \D)|`")
-_TIMES = Pattern(r"(?<=[\w)]) (?:x|times|cdot) (?=[\d(])")
+_TIMES = Pattern(r"(?<=[\w)%}]) ?(?:x|times|cdot) (?=[\d(])")
 _WORD = r"(?:[^\W\d_]{2,20}+|[hm]|[一-鿿])"
 # What follows a number and only names it: "3 nights", "120/night", "420 (flight)".
 _LABEL = Pattern(
-    rf"(?<=[\d%])(?: ?{_WORD}(?: {_WORD}){{0,2}})?(?:/{_WORD})?(?: ?\((?:{_WORD}[ ,-]?){{1,6}}\))?"
+    rf"(?<=[\d%])(?: {_WORD}(?: {_WORD}){{0,2}}|[一-鿿]{{1,2}})?(?:/{_WORD})?"
+    rf"(?: ?\((?:{_WORD}[ ,-]?){{1,6}}\))?"
     r"(?= ?[-+*/)] ?[\d(]| ?\)| ?$)"
 )
 _NOT_A_LABEL = Pattern(
@@ -31,7 +33,7 @@ _NOT_A_LABEL = Pattern(
     r"|choose|plus|minus|dozen|pi|base|[ap]m|mil|millones)\b|[万亿千]"
 )
 _ARITHMETIC = "0123456789.,%+-*/() "
-_LEADING_FIGURE = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?![\w^!:/]|\.\.\.| ?[-+*/^(] ?[\w(]| R\b)")
+_LEADING_FIGURE = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?![\w^!:/(]|\.\.\.| ?[-+*/^] ?[-\w(]| R\b)")
 _LEADING_FIGURE_CJK = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?=[元个人件天])")
 
 
@@ -42,10 +44,13 @@ def wrong_equation(reading: Reading, step: int) -> Finding | None:
         sides = re.split(r"(?<![=<>!])=(?![=>])", text)
         for n in range(len(sides) - 1):
             slip = _slip(sides[n], sides[n + 1], is_last=n == len(sides) - 2)
-            if slip and not _is_disowned(reading, line):
+            # "1 soda + 2 bars = 150" and "a 5 x 5 grid is 9" count things; they don't add figures.
+            if slip and not sides[n].rstrip().endswith(slip[0]) and not _PRICED.search(line):
+                continue
+            if slip and not _is_disowned(line):
                 left, exact, stated = slip
                 at = [found.start() for found in re.finditer("[=＝]", line)][n : n + 1] or [0]
-                quote = line_at(line, max(0, at[0] - len(left)), at[0] + 20)
+                quote = line_at(line, max(0, at[0] - len(left) - 20), at[0] + 20)
                 message = f"{left} is {written(exact)}, not {written(stated)}."
                 return reading.finding("wrong_arithmetic", None, message, Evidence(step, quote))
     return None
@@ -65,14 +70,14 @@ def _spoken_equals(wording: Wording) -> Pattern:
     return Pattern(rf"(?:, )?{wording.equals.source}(?= ?\d)")
 
 
-def _is_disowned(reading: Reading, line: str) -> bool:
+def _is_disowned(line: str) -> bool:
     return bool(re.search(r"(?i)\b(?:not|incorrect\w*|wrong\w*|mistake|false|mod\w*)\b|≠|\?", line))
 
 
 def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float] | None:
     """The left side, its value and the stated one, if they differ however the numbers are read."""
     left = _left_side(before)
-    if left is None:
+    if left is None or left.count("%") > 1:
         return None
     slips = []
     for grouping in ",.":
@@ -81,9 +86,11 @@ def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float]
         if exact is None or stated is None:
             continue
         value, slack = stated
+        if (carried := re.match(rf" ?({NUMBER}) ?[-+*/]", after)) and evaluate(carried[1]) == exact:
+            return None  # A running tally, as in "6 * 6 = 36 * 5 = 180".
         slack += _slack_of_operands(left, exact)
         scales = (1, *_UNIT_CHANGES, *(1 / scale for scale in _UNIT_CHANGES))
-        has_units = "%" in before + after[:30] or left not in before or "/" in left
+        has_units = "%" in before + after[:30] or not before.rstrip().endswith(left) or "/" in left
         if any(abs(exact * by - value) < slack for by in (scales if has_units else scales[:1])):
             return None
         slips.append((left, exact, value))
@@ -92,16 +99,20 @@ def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float]
 
 def _left_side(text: str) -> str | None:
     """The arithmetic that ends the text, unless it is only the end of a longer expression."""
-    text = _LABEL.sub(lambda label: label[0] if _NOT_A_LABEL.search(label[0]) else "", text.rstrip())
+    text = _LABEL.sub(
+        lambda label: label[0] if _NOT_A_LABEL.search(label[0]) else "", text.rstrip()
+    )
     rest = text.rstrip(_ARITHMETIC)
     left = text[len(rest) :]
     if stop := list(re.finditer(r"[.,] |^ ?[.,]", left)):
         rest, left = "", left[stop[-1].end() :]
     if not rest and re.match(r"\s*[-*] ", left):
         left = left.lstrip()[2:]  # A bullet.
-    elif rest and (
-        re.match(r" ?[-+*/] |[^ ]", left) if rest[-1].isascii() else rest[-1] in "√∑π²³"
-    ) and rest[-1] not in ":[":
+    elif (
+        rest
+        and (re.match(r" ?[-+*/] |[^ ]", left) if rest[-1].isascii() else rest[-1] in "√∑π²³")
+        and rest[-1] not in ":["
+    ):
         return None
     if rest.endswith(tuple("0123456789^")) or re.search(r"\d:$|\b(?:of|mod|by|log|sqrt|de)$", rest):
         return None
@@ -122,11 +133,11 @@ def _right_side(text: str, grouping: str, *, is_last: bool) -> tuple[float, floa
         if goes_on or re.match(r"(?i),? ?\(?(?:with|remainder|h\b|hours?,? (?:and )?\d)", rest):
             return None
         number = figure(found[2], grouping)
-        if number is None or _NOT_A_LABEL.match(rest.lstrip()[:1] and rest.lstrip()[:12]) and (
-            re.match(r"(?i) ?(?:mil|bil|thou|[km]\b|bn|[万亿千]|[ap]m)", rest)
-        ):
+        if number is None or re.match(r"(?i) ?(?:mil|bil|thou|[km]\b|bn|[万亿千]|[ap]m)", rest):
             return None
-        slack = number.unit * 0.999 if number.unit <= 1 else min(number.unit / 2, number.value / 200)
+        slack = (
+            number.unit * 0.999 if number.unit <= 1 else min(number.unit / 2, number.value / 200)
+        )
         return -number.value if found[1] else number.value, slack
     value = None if is_last else evaluate(text.strip(), grouping)
     return None if value is None else (value, max(abs(value) * 0.01 * ("." in text), 1e-6))
@@ -144,8 +155,8 @@ def _shares(wording: Wording) -> tuple[Pattern, Pattern]:
     of, equals = wording.of.source, wording.equals.source
     return (
         Pattern(
-            rf"(?<![\w.,])({NUMBER}) ?% (?:\w+ )?(?:{of}|on(?: the)?) {amount}(?: [a-z]+)?,? (?:=|{equals}) "
-            rf"{amount}(?![\w%]| ?[-+*/×x%])"
+            rf"(?<![\w.,])({NUMBER}) ?% (?:\w+ )?(?:{of}|on(?: the)?) {amount}"
+            rf"(?: [a-z]+)?,? (?:=|{equals}) {amount}(?![\w%(]| ?[-+*/×x%])"
         ),
         Pattern(
             rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} |/){amount}(?: [^\W\d]+){{0,4}}?"

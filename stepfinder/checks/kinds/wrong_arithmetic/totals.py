@@ -14,7 +14,20 @@ _MOST_PARTS = 8
 _LONGEST_LIST = 1500
 # A slip lands near the sum. A figure far from it is the total of something else.
 _NEAR = 0.2
-_HINTS = ("otal", "sum", "Sum", "ogether", " up", "ombined", "s to", "e to", "asciende", "共", "总", "计")
+_HINTS = (
+    "otal",
+    "sum",
+    "Sum",
+    "ogether",
+    " up",
+    "ombined",
+    "s to",
+    "e to",
+    "asciende",
+    "共",
+    "总",
+    "计",
+)
 _AMOUNT = Pattern(
     rf"(?<![A-Za-z\d.,:/#_-])(?:([$€£¥￥]|USD |EUR )({NUMBER})|({NUMBER})"
     r"( ?(?:[€元件个人]|[A-Za-z]{1,12}+))?)(?![\d%:/_]|-\d| %)"
@@ -59,7 +72,9 @@ def wrong_total(reading: Reading, step: int) -> Finding | None:
 
 
 def _grouping(reading: Reading, text: str) -> str:
-    if reading.language in ("English", "Chinese") or re.search(r"\d\.\d\d\b(?!\.)|\d,\d{3}\b", text):
+    if reading.language in ("English", "Chinese") or re.search(
+        r"\d\.\d\d\b(?!\.)|\d,\d{3}\b", text
+    ):
         return ","
     return "."
 
@@ -83,7 +98,9 @@ def _total_at(prose: str, cue: re.Match[str], amounts: list[_Amount]) -> _Amount
     after = [one for one in amounts if cue.end() <= one.start < end]
     if prose[end : end + 1] in ("=", "+"):
         return None
-    return next((one for one in after if one.unit == "money"), after[0] if len(after) == 1 else None)
+    return next(
+        (one for one in after if one.unit == "money"), after[0] if len(after) == 1 else None
+    )
 
 
 def _clause(prose: str, start: int, end: int) -> str:
@@ -102,7 +119,9 @@ def _lists(
 
     own = alike(amounts)
     if len(own) >= 2:
-        sides = [[one for one in own if (one.start < total.start) is side] for side in (True, False)]
+        sides = [
+            [one for one in own if (one.start < total.start) is side] for side in (True, False)
+        ]
         prose = reading.prose(step)
         return [(step, prose, side) for side in sides if 2 <= len(side) <= _MOST_PARTS]
     lists = []
@@ -119,10 +138,16 @@ def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[
     """Whether the run gave the total, or its amounts give it with a count, a rate or a sign."""
     recent = [one.content[:20_000] for one in reading.steps[max(0, step - 30) : step]]
     spelled = {f"{total.figure.value:.2f}".rstrip("0").rstrip("."), written(total.figure.value)}
-    if any(re.search(rf"(?<![\d.]){re.escape(form)}(?![1-9])", text)
-           for form in spelled for text in recent if form in text):
+    if any(
+        re.search(rf"(?<![\d.]){re.escape(form)}(?![1-9])", text)
+        for form in spelled
+        for text in recent
+        if form in text
+    ):
         return True
-    near = " ".join([text[:_LONGEST_LIST] for text in recent[-_STEPS_BACK:]] + [reading.prose(step)])
+    near = " ".join(
+        [text[:_LONGEST_LIST] for text in recent[-_STEPS_BACK:]] + [reading.prose(step)]
+    )
     rates = [float(rate) / 100 for rate in re.findall(r"(?<![\d.])(\d\d?(?:\.\d+)?) ?%", near)[:6]]
     factors = [1, *(1 + rate for rate in rates), *(1 - rate for rate in rates)]
     for parts in lists:
@@ -132,10 +157,15 @@ def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[
             signs = (0, 1, -1) if len(values) <= 5 else (0, 1)
             sums = {so_far + sign * value for so_far in sums for sign in signs}
         whole = sum(values)
+        if re.search(r"\d/[a-z]|\b(?:each|per|cada|por)\b|每", reading.prose(step)):
+            sums |= {other + value * n for other in values for value in values for n in range(8)}
         sums |= {whole + value * count for value in values for count in range(1, 7)}
         sums |= {whole * factor for factor in factors}
         slack = len(values) / 2 * min(part.figure.unit for part in parts) * (total.figure.unit < 1)
-        if any(total.figure.rounds(one) or abs(total.figure.value - one) <= min(slack, 0.2) for one in sums):
+        if any(
+            total.figure.rounds(one) or abs(total.figure.value - one) <= min(slack, 0.2)
+            for one in sums
+        ):
             return True
     return False
 
