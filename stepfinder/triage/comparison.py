@@ -20,7 +20,7 @@ def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
     ignored = _not_comparable(before, after)
     old, new = _counts(before, ignored), _counts(after, ignored)
     causes = {key: (old[key], new[key]) for key in sorted(old.keys() | new.keys())}
-    old_totals, new_totals = _totals(before, old), _totals(after, new)
+    old_totals, new_totals = _totals(before, ignored), _totals(after, ignored)
     names = old_totals.keys() | new_totals.keys()
     if _has_outcomes(before) != _has_outcomes(after):
         names.remove(FAILED)
@@ -114,10 +114,11 @@ def _counts(batch: Batch, ignored: set[str] | frozenset[str]) -> Counter[str]:
     return counts
 
 
-def _totals(batch: Batch, causes: Counter[str]) -> Counter[str]:
+def _totals(batch: Batch, ignored: set[str]) -> Counter[str]:
+    """All of a run's patterns count here, so that an old fault cannot hide a new one after it."""
     totals = Counter({FAILED: batch.runs.failed, UNKNOWN: batch.runs.unknown})
-    for key, runs in causes.items():
-        if total := wider(key):
+    for keys, runs in batch.patterns.items():
+        for total in filter(None, {wider(key) for key in keys if family(key) not in ignored}):
             totals[total] += runs
     return totals
 

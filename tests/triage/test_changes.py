@@ -109,3 +109,9 @@ def test_an_error_that_ends_runs_is_caught_across_tools_with_no_finding():
     result = against(night(40, a=60), night(32, a=48) + ended)
     assert result.regressions[0].title == 'any error "card is locked"'
     assert (result.open_first.verdict, result.open_first.runs[0].step) == ("new", 6)
+
+
+def test_an_old_fault_does_not_hide_a_new_one_later_in_the_run():
+    after = lines(30, False, finding()) + lines(20, False, finding(), finding("unfinished"))
+    result = against(lines(50, False, finding()), after)
+    assert [change.key for change in result.regressions] == ["unfinished"]
