@@ -57,16 +57,17 @@ def wider_title(key: str) -> str:
 
 def of_finding(finding: Finding) -> Pattern:
     quotes = [item.quote for item in finding.evidence[:2]] or [finding.message]
+    # The error or rule comes second, unless the step that is named is the failed reply itself.
+    quote = quotes[-1] if finding.kind in ("ignored_error", "forbidden_action") else quotes[0]
     detail = ""
     if finding.kind in _TOLD_BY_QUOTE:
-        detail = gist(quotes[-1])
+        detail = gist(quote)
     elif finding.kind in _TOLD_BY_MESSAGE:
         detail = gist(finding.message)
     # Where a run was cut off is chance, so the tool there would only split the cause.
     where, name = ("", "") if finding.kind == "unfinished" else _place(finding.tool, finding.agent)
     said = ", ".join(filter(None, (name, detail or _PLAIN.get(finding.kind))))
     key = _key(finding.kind, where, slug(detail))
-    quote = quotes[-1] if finding.kind in _TOLD_BY_QUOTE else quotes[0]
     return Pattern(key, f"{finding.kind}: {said}", finding.step, excerpt(quote))
 
 

@@ -182,3 +182,11 @@ def test_it_loads_nothing_heavy(night):
     )
     arguments = ["triage", night, "--baseline", night]
     subprocess.run([sys.executable, "-c", code, *arguments], check=True, capture_output=True)
+
+
+def test_an_outage_is_one_cause_named_by_its_error(tmp_path, capsys):
+    for number in range(3):
+        messages = chat(number, f"Error: 503 Service Unavailable (request {number})")
+        (tmp_path / f"{number}.json").write_text(json.dumps(messages))
+    (cause,) = as_json(capsys, tmp_path, "--skip-check", "ignored_error")["causes"]
+    assert (cause["key"], cause["count"]) == ("tool_fault:book_flight:service-unavailable", 3)
