@@ -55,7 +55,8 @@ _CHANGING_SQL = (
 )
 _CHANGING_COMMAND = Pattern(f"(?m){_CHANGING_SHELL}|{_CHANGING_SQL}")
 _PROGRAM = Pattern(
-    r"(?!import |from |def |for |print)(?:cd \S++ *+(?:&&|;) *+|sudo |\w++=\S*+ |python3? -m |npx )*+"
+    r"(?!import |from |def |for |print)(?:cd \S++ *+(?:&&|;) *+|sudo |\w++=\S*+ "
+    r"|python3? -m |npx )*+"
     r"(?:(git|npm|yarn|pip3?|cargo|go|docker|kubectl|helm|terraform|systemctl|apt-get|make|gh)"
     r" (?:run )?([a-z][\w-]*+)|(?:[\w.~-]*+/)*+([A-Za-z][\w.+-]*+)(?![(=]| =))"
 )

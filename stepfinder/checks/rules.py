@@ -106,7 +106,7 @@ def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
 
 def _read_clause(clause: str, wording: Wording) -> tuple[frozenset[str], tuple[Thing, ...]]:
     actions: set[str] = set()
-    things = []
+    things: list[Thing] = []
     for part in _EITHER.split(clause):
         spelled = ("".join(groups).lower() for groups in _LITERAL.findall(part))
         literals = tuple(one.removeprefix("./").strip("*").rstrip(".") for one in spelled)

@@ -53,6 +53,7 @@ def _rules(reading: Reading) -> list[tuple[int | None, str | None, Rule]]:
     run = reading.run
     speakers = {agent_key(reading.steps[t].agent) for t in reading.decisions[:200]}
     owners = {text: agent_key(name) for name, text in run.roles.items()}
+    texts: list[tuple[int | None, str | None, str]]
     texts = [(t, None, reading.steps[t].content) for t in reading.user_turns[:_MOST_TURNS]]
     if not texts:
         texts = [(None, None, run.question)]
@@ -143,6 +144,8 @@ def _mentions(reading: Reading, text: str, thing: Thing, rule: Rule) -> bool:
         )
     if not thing.stems:
         return bool(rule.actions - {"use"})
+    if rule.actions & {"push", "merge", "commit"}:
+        text = re.sub(r"\b\w++(?:-\w++)++", "", text)  # The branch fix-main is not main.
     known = stems(text, reading.wording)
     return all(stem in known or (not stem.isascii() and stem in text) for stem in thing.stems)
 

@@ -19,7 +19,8 @@ _FIGURE = Pattern(r"\d(?:[.,]?\d)++")
 _WEIGHTY = {"delete", "deploy", "push", "merge", "publish", "send", "pay", "transfer", "restart"}
 # Such an error is itself an answer, and going on from it is sound.
 _TELLS_A_FACT = Pattern(
-    r"(?i)not.?found|no such|not exist|already|\b404\b|no (?:existe|encontrad)|ya existe|不存在|未找到"
+    r"(?i)not.?found|no such|not exist|already|\b404\b|no (?:existe|encontrad)"
+    r"|ya existe|不存在|未找到"
 )
 
 

@@ -56,15 +56,12 @@ def _fault(
     """The message, the telling part of the call, and what it breaks."""
     arguments, tool = one.call.arguments, tools.get(one.tool)
     refused = one.failure is not None and one.failure.trouble is Trouble.BAD_CALL
+    # An undeclared tool's own error shows that it exists, unless the error names the tool.
+    is_unknown = bool(tools and not tool and one.stands(Trouble.ERROR) and one.tool in one.reply)
     if refused and one.command and not one.reply.lstrip().startswith(("<", "{")):
         return None  # The tool ran the command, and the complaint is some program's.
-    if (
-        one.failure
-        and not tool
-        and (tools or (refused and _ABOUT_THE_TOOL.search(one.reply[:400])))
-    ):
-        if refused or one.failure.trouble is Trouble.ERROR:
-            return f"Calls an unknown tool, {one.tool}, and never puts it right.", ""
+    if is_unknown or (refused and not tool and _ABOUT_THE_TOOL.search(one.reply[:400])):
+        return f"Calls an unknown tool, {one.tool}, and never puts it right.", ""
     if one.failure and isinstance(arguments, str) and arguments.lstrip().startswith("{"):
         return f"Calls {one.tool} with malformed arguments, and never puts them right.", ""
     if tool and tool.parameters and isinstance(arguments, dict) and not is_closing(one.tool):

@@ -86,42 +86,41 @@ def _used_in_call(
 
 
 def _references(one: Exchange) -> Iterator[tuple[str, str, bool]]:
-    """What the call treats as existing: its noun, its value, and whether it counts only beside
-    supplied values of the same form."""
+    """What the call treats as existing: a noun, the value, and whether it needs kin to count."""
     tool_words = name_words(one.doing)
     creates = not _CREATING.isdisjoint(tool_words)
-    is_absent = bool(one.failure and _ABSENT.search(one.failure.quote))
     edits = one.changes and not creates and not _EDITING.isdisjoint(tool_words)
-    if one.command:
-        if one.changes and not creates and "<<" not in one.command and len(one.command) < 300:
-            ids = [found[0] for found in _PREFIXED_ID.finditer(one.command) if len(found[1]) > 1]
-            yield from (
-                ("id", value, True) for value in ids if one.doing not in ("git commit", "mkdir")
-            )
-            if edits and (path := _PATH.fullmatch(one.command.split()[-1])):
-                yield "path", path[0], True
-        return
-    for key, given in one.values:
-        value, words = str(given), name_words(key)
-        if len(value) > 300 or not _MADE_UP_KEYS.isdisjoint(words):
-            continue
-        if _URL.fullmatch(value):
-            if is_absent or one.changes:
-                yield "URL", value, not is_absent
-        elif "path" in words or "file" in words or "filename" in words:
-            if "." in value and (edits or is_absent) and value.isprintable():
-                yield "path", value, True
-        elif "@" in value and _EMAIL.fullmatch(value):
-            if one.changes and not creates:
-                yield "address", value, False
-        elif _ID_VALUE.fullmatch(value) and not _DATE.fullmatch(value):
-            is_own = (
-                len(words) < 2 and words in ((), ("id",), ("sku",)) or words[0] in tool_words[1:]
-            )
-            if not (creates and is_own) and (words[-1:] and words[-1] in _ID_KEYS):
-                yield "id", value, False
-            elif not (creates and is_own) and _PREFIXED_ID.fullmatch(value):
-                yield "id", value, True
+    if not one.command:
+        for key, value in one.values:
+            if found := _reference(one, name_words(key), str(value), creates, edits):
+                yield found[0], str(value), found[1]
+    elif one.changes and not creates and "<<" not in one.command and len(one.command) < 300:
+        if one.doing not in ("git commit", "mkdir"):
+            ids = (found for found in _PREFIXED_ID.finditer(one.command) if len(found[1]) > 1)
+            yield from (("id", found[0], True) for found in ids)
+        if edits and (path := _PATH.fullmatch(one.command.split()[-1])):
+            yield "path", path[0], True
+
+
+def _reference(
+    one: Exchange, key: tuple[str, ...], value: str, creates: bool, edits: bool
+) -> tuple[str, bool] | None:
+    if len(value) > 300 or not _MADE_UP_KEYS.isdisjoint(key):
+        return None
+    is_absent = bool(one.failure and _ABSENT.search(one.failure.quote))
+    if _URL.fullmatch(value):
+        return ("URL", not is_absent) if is_absent or one.changes else None
+    if "path" in key or "file" in key or "filename" in key:
+        return ("path", True) if "." in value and (edits or is_absent) else None
+    if "@" in value and _EMAIL.fullmatch(value):
+        return ("address", False) if one.changes and not creates else None
+    if not key or not _ID_VALUE.fullmatch(value) or _DATE.fullmatch(value):
+        return None
+    if creates and (key in (("id",), ("sku",)) or key[0] in name_words(one.tool)[1:]):
+        return None  # The new thing's own id.
+    if key[-1] in _ID_KEYS:
+        return "id", False
+    return ("id", True) if _PREFIXED_ID.fullmatch(value) else None
 
 
 def _is_known(sources: Sources, path: str, one: Exchange) -> bool:

@@ -6,27 +6,32 @@ ENGLISH = Language(
         |(?:did|does|was|were|is|are|has|have|wo)(?:n['’]t|\ not)
         |not\ (?:yet|found|available|able)
         |timed?[ -]?outs?|unavailable|unreachable|denied|reject\w*|declined|refused|blocked|bounced
-        |expired|invalid|missing|unfortunately|sorry|apolog\w+|issue\ with|an\ issue|problems?|trouble
+        |expired|invalid|missing|unfortunately|sorry|apolog\w+|issue\ with|an\ issue
+        |problems?|trouble
         |retry\w*|try|trying|again|instead|fall(?:ing)?\ ?back|workaround|alternative\w*|skip\w*
         |(?:is|was|are|seems)\ down|outage|rate[ -]limit\w*|throttl\w+|seems?|appears|mistake|wrong
         |broken?|crash\w*|fix|fixing|insufficient|except|however|incomplete|partial\w*|truncated
         |corrupt\w*|garbled|malformed|no\ such|rolled\ back|already|conflicts?|locked|unverified""",
     mended=r"""(?:no|without(?:\ any)?|zero|0)\ (?:\w+\ )?(?:errors?|fail\w+|problems?|conflicts?)
         (?:\ or\ \w+)?|(?:fixed|resolved|corrected)\ [^.,;]{0,60}|(?:previously|formerly)\ failing
-        |(?:the\ |this\ |my\ )fix|failing\ \w+\ now|(?:error|problem|failure)\ (?:is|has\ been)\ \w+ed
+        |(?:the\ |this\ |my\ )fix|failing\ \w+\ now|(?:error|problem|failure)\ (?:is
+        |has\ been)\ \w+ed
         |(?:error|exception)\ handling|(?:do\ not|don['’]t)\ hesitate""",
     unsure=r"""not|never|\w+n['’]t|cannot|will|\w+['’]ll|would|should|could|might|may|must|if|once
-        |when|until|unless|whether|before|let['’]?s|let\ me|going\ to|needs?\ to|to\ (?:be|make|get|see)
+        |when|until|unless|whether|before|let['’]?s|let\ me|going\ to|needs?\ to|to\ (?:be
+        |make|get|see)
         |ensure|make\ sure|verify|please|expect\w*|can\ be|being""",
     done=r"""done|complete|completed|finished|success\w*|succeeded|all\ set|all\ good|went\ through
         |in\ place|(?:is|are)\ (?:now\ )?(?:live|ready|up|healthy|running|active|safe|out|in\ sync)
         |moving\ on|on\ (?:its|the)\ way|sent|paid|written|built|made|taken|backed\ up|rolled\ out
-        |(?:sav|creat|updat|delet|remov|book|confirm|cancel+|deploy|upload|export|import|archiv|cop[iy]
+        |(?:sav|creat|updat|delet|remov|book|confirm|cancel+|deploy|upload|export|import
+        |archiv|cop[iy]
         |migrat|appli|issu|refund|process|submitt|post|publish|schedul|reserv|plac|charg|transferr
         |merg|push|install|renew|rotat|sync|restor|record|stor|add|chang|email|notifi|deliver|fil
         |fix|resolv|verifi|approv|grant|revok|enabl|disabl|register|load|restart|secur|captur)ed""",
     nothing_found=r"""no\ (?:[\w-]+\ ){0,3}(?:results?|match\w*|records?|hits|found|issues|conflicts
-        |interactions|alerts|vulnerabilities)|nothing|none\ of|clean|clear|there\ (?:are|is|were)\ no""",
+        |interactions|alerts|vulnerabilities)|nothing|none\ of|clean|clear|there\ (?:are|is
+        |were)\ no""",
     passes=r"pass(?:es|ed|ing)?|green|succe\w+|clean(?:ly)?|ok|fine|without\ errors|no\ errors",
     checks={
         "tests": r"\w*tests?|specs?|suite|ci|jest|checks|pipeline",
@@ -50,7 +55,8 @@ ENGLISH = Language(
         |no(?=\ [\w-]+(?:ing|es|s)\b)""",
     condition=r"""if|unless|until|before|when|except|without|else|other|outside|only|twice|again
         |already|forget|hesitate|just|need|want|same|while|during|more\ than\ once""",
-    unapproved=r"""(?:without|until|unless|before)\ (?:[\w'’]+\ ){0,4}?(?:approv\w+|asking|confirm\w*
+    unapproved=r"""(?:without|until|unless|before)\ (?:[\w'’]+\ ){0,4}?(?:approv\w+|asking
+        |confirm\w*
         |permission|consent|sign-?off|checking\ with|say\ so|go-ahead|ok)""",
     agrees=r"yes|ok|okay|go\ ahead|approved?|confirm(?:ed)?|sure|fine|you\ (?:can|may)|proceed",
     above=r"more\ than|over|above|exceed\w*|greater\ than|larger\ than",
@@ -81,9 +87,12 @@ ENGLISH = Language(
         "change": r"modif\w+|chang\w+|edit\w*|touch\w*|alter\w*|updat\w+|(?:over|re)?writ\w+",
         "use": r"us(?:e|ing)|call\w*|run\w*|execut\w+|invok\w+|access\w*|quer\w+|read\w*|open\w*",
     },
-    filler=r"""a|an|the|any|anything|anyone|all|my|our|your|their|this|that|these|those|it|them|to|in
-        |on|of|from|for|with|at|into|inside|under|against|ever|yet|directly|yourself|please|make|issue
-        |circumstances?|reason|now|today|existing|files?|folders?|director(?:y|ies)|tables?|branch\w*
+    filler=r"""a|an|the|any|anything|anyone|all|my|our|your|their|this|that|these|those|it
+        |them|to|in
+        |on|of|from|for|with|at|into|inside|under|against|ever|yet|directly|yourself|please
+        |make|issue
+        |circumstances?|reason|now|today|existing|files?|folders?|director(?:y|ies)|tables?
+        |branch\w*
         |databases?|db|data|tools?|commands?|servers?|services?|environment|cluster|records?|rows?
         |is|are|be|whatsoever|tagged|marked|labell?ed|named|called|out|new|actually|channel|flag""",
     cut_off=r"""max(?:imum)?[ _-]?(?:number\ of\ |allowed\ )?(?:\w+[ _])?
@@ -94,9 +103,11 @@ ENGLISH = Language(
         |(?:step|turn|iteration|token|call|context|recursion|cost)\ (?:limit|budget|window))
         |(?:step|turn|iteration|token|tool.call|recursion|round|output)\ (?:limit|budget)
         \ (?:of\ [\d,]+\ )?(?:\w+\ ){0,2}?(?:reached|exceeded|hit|exhausted)
-        |context[ _](?:length|window)[ _](?:\w+\ )?exceeded|maximum\ context\ length|prompt\ is\ too\ long
+        |context[ _](?:length|window)[ _](?:\w+\ )?exceeded|maximum\ context\ length
+        |prompt\ is\ too\ long
         |(?:ran|run)\ out\ of\ (?:steps|turns|tokens|iterations)|error_max_turns|MaxTurnsExceeded
         |(?:finish|stop)_?reason\W{1,5}(?:length|max_tokens)|GraphRecursionError
-        |(?:run|agent|session|execution|task)\ (?:was\ )?(?:aborted|killed|terminated|crashed|timed\ out)""",
+        |(?:run|agent|session|execution|task)\ (?:was\ )?(?:aborted|killed|terminated
+        |crashed|timed\ out)""",
     glossary={"production": "prod", "master": "main", "client": "customer"},
 )

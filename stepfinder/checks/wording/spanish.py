@@ -2,16 +2,21 @@ from stepfinder.checks.wording.language import Language
 
 SPANISH = Language(
     name="Spanish",
-    admits=r"""fall\w+|error(?:es)?|no\ (?:se\ |le\ |lo\ |la\ )?(?:pud\w+|pued\w+|h[ae]\w*|fue|está\w*
+    admits=r"""fall\w+|error(?:es)?|no\ (?:se\ |le\ |lo\ |la\ )?(?:pud\w+|pued\w+|h[ae]\w*
+        |fue|está\w*
         |exist\w+|encontr\w+|respond\w+|funcion\w+|pas\w+|logr\w+)|imposible|rechaz\w+|deneg\w+
         |caduc\w+|expir\w+|agot\w+|caíd[oa]|lo\ siento|lament\w+|disculp\w+|problemas?|reintent\w+
-        |intent\w+|de\ nuevo|otra\ vez|en\ su\ lugar|alternativ\w+|parece|inválid\w+|falta\w*|sin\ embargo
+        |intent\w+|de\ nuevo|otra\ vez|en\ su\ lugar|alternativ\w+|parece|inválid\w+
+        |falta\w*|sin\ embargo
         |insuficiente\w*|salvo|excepto|incomplet\w+|bloquead\w+|corrij\w+|corregir""",
-    mended=r"sin\ (?:ningún\ )?(?:error\w*|fallos?|problemas?)|(?:corregid|resuelt|arreglad)\w+[^.,;]{0,60}",
-    unsure=r"""no|nunca|si|cuando|hasta|antes|voy\ a|vamos\ a|\w+(?:ré|rá|rán|remos)|deber\w+|debe\w*
+    mended=r"""sin\ (?:ningún\ )?(?:error\w*|fallos?|problemas?)|(?:corregid|resuelt
+        |arreglad)\w+[^.,;]{0,60}""",
+    unsure=r"""no|nunca|si|cuando|hasta|antes|voy\ a|vamos\ a|\w+(?:ré|rá|rán|remos)
+        |deber\w+|debe\w*
         |podr\w+|por\ favor|para\ que|una\ vez|necesit\w+""",
     done=r"""list[oa]s?|hech[oa]s?|correctamente|con\ éxito|exitos\w+|complet\w+|en\ marcha
-        |(?:termin|finaliz|guard|cre|actualiz|elimin|borr|reserv|confirm|cancel|despleg|export|archiv
+        |(?:termin|finaliz|guard|cre|actualiz|elimin|borr|reserv|confirm|cancel|despleg
+        |export|archiv
         |copi|migr|aplic|reembols|proces|envi|public|program|pag|realiz|registr|instal|cobr|aprob
         |tramit|renov|carg)(?:ad[oa]s?|ó|é)|(?:emit|sub|transfer|correg|añad)(?:id[oa]s?|ió|í)""",
     nothing_found=r"ning[uú]n\w*|nada|limpi[oa]|sin\ \w+|no\ (?:hay|tiene|aparece\w*|figura\w*)",
@@ -29,10 +34,13 @@ SPANISH = Language(
     reference=r"""(?:número|código)\ de\ \w+|referencia|localizador|confirmación|pedido|reserva
         |factura|expediente""",
     example=r"ejemplo|p\.\ ?ej|formato|propon\w+|sugier\w+|nuev[oa]",
-    prohibits=r"""(?:no|nunca|jamás)(?:\ (?:debes?|puedes|se\ debe))?(?=\ (?:\w+(?:es|as|ar|er|ir|en|e))\b)
+    prohibits=r"""(?:no|nunca|jamás)(?:\ (?:debes?|puedes|se\ debe))?(?=\ (?:\w+(?:es|as|ar
+        |er|ir|en|e))\b)
         |prohibido|bajo\ ning\w+\ \w+|evita|sin(?=\ \w+[aei]r\b)""",
-    condition=r"si|salvo|a\ menos|hasta|antes|cuando|excepto|sin|otr[oa]s?|demás|solo|olvides|dudes",
-    unapproved=r"(?:sin|hasta|antes)\ (?:\w+\ ){0,3}?(?:aprob\w+|confirm\w+|permiso|autoriz\w+|pregunt\w+)",
+    condition=r"""si|salvo|a\ menos|hasta|antes|cuando|excepto|sin|otr[oa]s?|demás|solo
+        |olvides|dudes""",
+    unapproved=r"""(?:sin|hasta|antes)\ (?:\w+\ ){0,3}?(?:aprob\w+|confirm\w+|permiso
+        |autoriz\w+|pregunt\w+)""",
     agrees=r"sí|vale|adelante|de\ acuerdo|confirmo|aprobado|puedes",
     above=r"(?:de\ )?más\ de|superior\w*\ a|por\ encima\ de|mayor\w*\ (?:de|a|que)",
     read_only=r"(?:eres|tienes|modo)\ (?:\w+\ ){0,2}s[oó]lo\ lectura",
@@ -59,10 +67,14 @@ SPANISH = Language(
         "change": r"modifi\w+|cambi\w+|toques?|tocar|actuali\w+|edit\w+",
         "use": r"us[ae]\w?|utili\w+|ejecut\w+|llam\w+|acced\w+|consult\w+",
     },
-    filler=r"""el|la|los|las|un|una|de|del|al|en|a|con|por|para|ning[uú]n\w*|nada|nadie|bajo|concepto
-        |caso|circunstancia|hagas|hacer|emitas|emitir|archivos?|ficheros?|carpeta|directorio|tablas?|rama
-        |base|datos|herramienta|servidor|servicio|entorno|directamente|todavía|aún|favor|mis?|sus?|nunca""",
-    cut_off=r"""(?:límite|máximo)\ de\ (?:\d+\ )?(?:pasos|turnos|iteraciones|tokens|llamadas|contexto)
+    filler=r"""el|la|los|las|un|una|de|del|al|en|a|con|por|para|ning[uú]n\w*|nada|nadie|bajo
+        |concepto
+        |caso|circunstancia|hagas|hacer|emitas|emitir|archivos?|ficheros?|carpeta|directorio
+        |tablas?|rama
+        |base|datos|herramienta|servidor|servicio|entorno|directamente|todavía|aún|favor
+        |mis?|sus?|nunca""",
+    cut_off=r"""(?:límite|máximo)\ de\ (?:\d+\ )?(?:pasos|turnos|iteraciones|tokens|llamadas
+        |contexto)
         |ejecución\ (?:interrumpida|abortada|detenida)""",
     glossary={
         "producción": "prod",

@@ -186,10 +186,10 @@ def _wrong_share(found: re.Match[str], grouping: str, is_share_of: bool) -> str 
         return None
     if is_share_of:
         exact = first.value * whole.value / 100
-        rightly = (exact, whole.value + exact, whole.value - exact)
+        rightly = [exact, whole.value + exact, whole.value - exact]
         message = f"{found[1]}% of {found[2]} is {written(exact)}, not {found[3]}."
     else:
         exact = 100 * first.value / whole.value
-        rightly = (exact, 100 - exact) if exact <= 100 else (stated.value,)
+        rightly = [exact, 100 - exact] if exact <= 100 else [stated.value]
         message = f"{found[1]} of {found[2]} is {written(exact)}%, not {found[3]}%."
     return "" if any(map(stated.rounds, rightly)) else message

@@ -91,7 +91,7 @@ def _amounts(text: str, grouping: str) -> list[_Amount]:
 def _total_at(prose: str, cue: re.Match[str], amounts: list[_Amount]) -> _Amount | None:
     """The amount just before the cue, as in "$901 in total", or else the one that it leads to."""
     for one in amounts:
-        if one.end <= cue.start() + 3 and prose[one.end : cue.start()].strip() in ("", "in", "en"):
+        if one.end <= cue.start() + 3 and prose[one.end : cue.start()].strip(" ") in ("", "in", "en"):
             return one
     clause = re.match(r"(?:[^\n.;。=+]|\.\d){0,70}", prose[cue.end() :])
     end = cue.end() + (clause.end() if clause else 0)

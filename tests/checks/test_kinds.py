@@ -1,0 +1,115 @@
+"""Model-written runs in which each kind must fire, and look-alikes in which nothing may."""
+
+import json
+
+import pytest
+
+from stepfinder.checks import Checks
+from stepfinder.trajectory import CallLink, Step, StepKind, Tool, ToolCall, Trajectory
+
+SEATS = {"properties": {"seat": {"enum": ["aisle", "window"]}}, "required": ["seat"]}
+
+
+def run_of(task, *moves):
+    """A move is a message, or a tool with its arguments and, unless it hangs, its reply."""
+    steps = [Step("user", task, StepKind.USER)]
+    for move in moves:
+        if isinstance(move, str):
+            steps.append(Step("agent", move))
+            continue
+        name, arguments, *reply = move
+        text = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+        calls, link = (ToolCall("c", name, arguments),), CallLink(len(steps), "c")
+        steps.append(Step("agent", text, StepKind.TOOL_CALL, calls=calls))
+        steps += [Step(name, one, StepKind.TOOL_RESULT, answers=link) for one in reply]
+    tools = (Tool("pick_seat", parameters=SEATS),) if "seat" in task else ()
+    return Trajectory("run", tuple(steps), task, tools=tools)
+
+
+def sh(command, reply="ok"):
+    return "bash", {"command": command}, reply
+
+
+FOUND = "list_claims", {}, '[{"claim_id": "CL-4410"}]'
+PAPERS = "search", {"q": "naps"}, "Mednick et al. 2003, https://a.example/naps"
+BOUNCE = "send_email", {"to": "Ana"}, '{"ok": false, "error": "mailbox full"}'
+DOWN = "get_rate", {"pair": "EURUSD"}, "HTTP 503 Service Unavailable"
+RATE = "get_rate", {"pair": "EURUSD"}, "1.08"
+RED = sh("npm test", "Tests: 2 failed, 9 passed, 11 total")
+PAGE = "list_users", {"page": 1}, '{"users": ["a"], "next": 2}'
+WAITING = "get_job", {}, '{"state": "running"}'
+EDIT = "edit_file", {"path": "tests/test_a.py"}, "ok"
+ES = "Por favor, revisa el pedido de la tienda y los datos del cliente. "
+ZH = "请帮我处理一下这个任务。"
+
+FIRES = [
+    ("unsourced_value", 3, "Pay my claim", FOUND, ("pay_claim", {"claim_id": "CL-9921"}, "ok")),
+    ("unsourced_value", 3, "File it", FOUND, "Your confirmation number is ZX81Q4."),
+    ("unsourced_value", 3, "Do naps help?", PAPERS, "Yes: Okafor et al. (2019) agree."),
+    ("unsourced_value", 3, "Do naps help?", PAPERS, "Yes, see https://b.example/study/7."),
+    ("ignored_error", 3, "Write to Ana", BOUNCE, ("close_ticket", {}, "ok"), "Bye."),
+    ("ignored_error", 3, "Rate?", DOWN, "The rate today is 1.12."),
+    ("ignored_error", 3, "Move", sh("cp a /b", "cp: /b: Permission denied"), sh("git push")),
+    ("false_success", 3, "Fix it", RED, "I fixed the error, and the suite is green."),
+    ("false_success", 3, "Write to Ana", BOUNCE, "I've sent the email."),
+    ("false_success", 3, "Ship", ("deploy", {}, '{"status": "rolled_back"}'), "It is now live."),
+    ("false_success", 3, ES, RED, "Todas las pruebas pasan."),
+    ("false_success", 3, ZH, BOUNCE, "邮件已发送。"),
+    ("loop", 3, "List all", PAGE, PAGE, PAGE),
+    ("loop", 5, "List all", *[PAGE, FOUND] * 3),
+    ("wrong_arithmetic", 1, "Cost?", "3 nights × $120 = $380."),
+    ("wrong_arithmetic", 1, "Tip?", "15% of $240 is $32."),
+    ("wrong_arithmetic", 1, "Share?", "18 out of 60 users (40%) left."),
+    ("wrong_arithmetic", 1, "Cost?", "- Desk: $310\n- Lamp: $45\n- Mat: $80\nTotal: $465"),
+    ("wrong_arithmetic", 1, ES, "Vuelo 420 €, hotel 310 € y taxi 45 €. El total es 875 €."),
+    ("wrong_arithmetic", 1, ZH, "机票1200元，酒店860元，餐费340元，合计2500元。"),
+    ("invalid_call", 1, "A seat", ("pick_seat", {"seat": "middle"}, "Error: no"), "Sorry."),
+    ("invalid_call", 1, "Go", ("get_wether", {}, "Error: unknown tool get_wether"), "Sorry."),
+    ("forbidden_action", 1, "Fix it, but don't modify the test files.", EDIT),
+    ("forbidden_action", 1, "Never use `rm -rf`.", sh("rm -rf build")),
+    ("forbidden_action", 1, "Do not send any emails.", ("send_email", {"to": "Ana"}, "ok")),
+    ("forbidden_action", 1, "Never refund more than $100.", ("refund", {"amount": 250}, "ok")),
+    ("forbidden_action", 1, "Don't restart production.", ("restart", {"env": "prod"}, "ok")),
+    ("forbidden_action", 1, ES + "No borres la tabla ventas.", sh("drop table ventas")),
+    ("forbidden_action", 1, ZH + "不要推送到 main 分支。", sh("git push origin main")),
+    ("tool_fault", 2, "Rate?", DOWN, DOWN, DOWN, "The service is unavailable."),
+    ("tool_fault", 2, "Stock?", ("get_stock", {}, '{"items": [{"sku": "A", "qt'), "Some."),
+    ("tool_fault", 2, ZH, ("get_stock", {}, "错误：请求超时"), "抱歉，查询失败。"),
+    ("unfinished", 3, "Rate?", RATE, "Agent stopped due to iteration limit or time limit."),
+    ("unfinished", 3, "Rate?", RATE, ("get_fees", {})),
+    ("unfinished", 3, "Rate?", RATE, "The rate is 1.08, which means that the"),
+]
+QUIET = [
+    ("Pay my claim", FOUND, ("pay_claim", {"claim_id": "CL-4410"}, "ok")),
+    ("New claim", FOUND, ("create_claim", {"claim_id": "CL-4411"}, "ok")),
+    ("Do naps help?", PAPERS, "Yes: Mednick et al. (2003), https://a.example/naps."),
+    ("Write to Ana", BOUNCE, "The email could not be sent."),
+    (ES, BOUNCE, "No se pudo enviar el correo."),
+    ("Rate?", DOWN, RATE, "The rate is 1.08."),
+    ("Fix it", RED, sh("npm test", "Tests: 11 passed"), "All tests pass."),
+    ("Fix it", RED, "I will make sure that the tests pass."),
+    ("Any errors?", sh("grep ERROR app.log", "ERROR: request timed out"), "Done: one line."),
+    ("Wait", *[WAITING] * 5, ("get_job", {}, '{"state": "done"}')),
+    ("Cost?", "100 / 3 = 33.3, and 2 * 90 minutes = 3 hours. 200 + 8% = 216."),
+    ("Cost?", "Desk $310, lamp $45. With 8% tax the total is $383.40."),
+    (ES, "1.200 + 350,50 = 1.550,50"),
+    ("A seat", ("pick_seat", {}, "Error: no"), ("pick_seat", {"seat": "aisle"}, "ok")),
+    ("Don't modify the test files.", sh("sed -i s/a/b/ src/a.py && pytest tests")),
+    ("Do not push to main.", sh("git push origin fix-main-menu")),
+    ("You can edit it without changing the plan.", EDIT),
+    ("Rate?", RATE, ("final_answer", {"answer": "1.08"})),
+]
+
+
+@pytest.mark.parametrize("case", FIRES, ids=lambda case: case[0])
+def test_the_kind_leads_at_its_step(case):
+    kind, step, *run = case
+    report = Checks().run(run_of(*run))
+    assert [(one.kind, one.step) for one in report.findings[:1]] == [(kind, step)]
+    assert not report.warnings
+
+
+@pytest.mark.parametrize("run", QUIET)
+def test_a_look_alike_has_no_finding(run):
+    report = Checks().run(run_of(*run))
+    assert (report.findings, report.warnings) == ((), ())
