@@ -30,7 +30,7 @@ def write_night(folder, good=3, looping=0, wrong=0, graded=True):
     folder.mkdir()
     runs = [(1, 1)] * good + [(0, 5)] * looping + [(0, 1)] * wrong
     for number, (reward, repeats) in enumerate(runs):
-        record = {"messages": chat(number, "Your request is pending.", repeats)}
+        record = {"messages": chat(number, "Seats: 12A, 14C.", repeats)}
         record |= {"reward": reward} if graded else {}
         (folder / f"{number}.json").write_text(json.dumps(record))
     return folder
@@ -148,7 +148,7 @@ def test_a_skipped_check_does_not_fail_the_gate(night, tmp_path, capsys):
 
 
 def test_reports_for_ci_keep_a_logs_text_as_text(night, tmp_path, capsys):
-    record = {"messages": chat(9, "Pending.", 5, tool=HOSTILE), "reward": 0}
+    record = {"messages": chat(9, "Seats: 12A.", 5, tool=HOSTILE), "reward": 0}
     (night / "hostile.json").write_text(json.dumps(record))
     junit, markdown, page = (tmp_path / name for name in ("t.xml", "t.md", "t.html"))
     files = ["--junit", junit, "--markdown", markdown, "--html", page]
