@@ -119,8 +119,7 @@ def as_settings(config: Any) -> dict[str, Any]:
 
     def section(items: list[tuple[str, Any]]) -> dict[str, Any]:
         values = {key: value for key, value in items if value or key not in _OPTIONAL_PARTS}
-        arguments = values.pop("arguments", {})
+        arguments: Part = values.pop("arguments", {})
         return values | arguments
 
-    settings: dict[str, Any] = asdict(config, dict_factory=section)
-    return settings
+    return asdict(config, dict_factory=section)

@@ -115,7 +115,7 @@ def _module(model: ModelConfig, parts: TrainingParts, input_size: int) -> StepFi
 
 
 def _one_process(settings: TrainerConfig) -> bool:
-    return settings.devices == 1 and settings.arguments.get("strategy", "auto") == "auto"
+    return (settings.devices, settings.arguments.get("strategy", "auto")) == (1, "auto")
 
 
 def _trainer(
