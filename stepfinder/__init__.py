@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from stepfinder.attribution.result import Attribution, Candidate
     from stepfinder.checks import Checks, Finding
     from stepfinder.formats import read
+    from stepfinder.redaction import redact
 
 __all__ = [
     "Annotation",
@@ -33,6 +34,7 @@ __all__ = [
     "Trajectory",
     "__version__",
     "read",
+    "redact",
     "replay",
 ]
 
@@ -46,6 +48,7 @@ _HOMES = {
     "Contrast": "attribution.contrast",
     "Finding": "checks",
     "read": "formats",
+    "redact": "redaction",
     "replay": "attribution.replay",
 }
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _bars_open = 0
+_filter: Callable[[str], str] = str
 
 
 def printable(text: str) -> str:
@@ -26,8 +27,14 @@ def excerpt(text: str, width: int = 160) -> str:
     return printable(line if len(line) <= width else line[: width - 1] + "…")
 
 
+def filter_notes(change: Callable[[str], str] = str) -> None:
+    """Pass all that goes to stderr through `change`, since errors and warnings quote logs."""
+    global _filter
+    _filter = change
+
+
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(_filter(message)), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -69,7 +76,7 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
             transient=True,
             redirect_stdout=False,
         ) as bar:
-            task = bar.add_task(escape(printable(description)), total=total)
+            task = bar.add_task(escape(printable(_filter(description))), total=total)
             yield lambda amount: bar.advance(task, amount)
     finally:
         _bars_open -= 1

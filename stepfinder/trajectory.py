@@ -12,7 +12,10 @@ from typing import Any, Self
 
 from stepfinder.errors import LogError
 
-_BRACKETED_SUFFIX = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\])\s*$")
+PLACEHOLDER = re.compile(r"\[(?:KEY|PASSWORD|EMAIL|PHONE|CARD)-[\da-f]{10}\]")
+"""What redaction leaves in place of a secret."""
+
+_BRACKETED_SUFFIX = re.compile(rf"\s*(?!{PLACEHOLDER.pattern})(\([^()]*\)|\[[^\[\]]*\])\s*$")
 
 
 @lru_cache(maxsize=1024)
@@ -142,6 +145,8 @@ class Trajectory:
     """How many records of each sort the reader knew to be metadata or repetition."""
     unread: Mapping[str, int] = field(default_factory=dict, compare=False)
     """How many records of each sort the reader did not understand."""
+    redacted_from: tuple[str, str] | None = field(default=None, compare=False)
+    """The original's fingerprint, and the digest of the steps for which it holds."""
 
     def __post_init__(self) -> None:
         where = self.source or self.id
@@ -208,7 +213,16 @@ class Trajectory:
         return self.label
 
     def fingerprint(self) -> str:
-        """A digest of who said what, which survives moving or renaming the file."""
+        """A digest of who said what, which survives moving or renaming the file, and redaction."""
+        own = self._steps_digest()
+        return self.redacted_from[0] if self.redacted_from and self.redacted_from[1] == own else own
+
+    def standing_for(self, original: "Trajectory") -> Self:
+        """This run with the original's fingerprint, for as long as its steps are not edited."""
+        theirs, own = original.fingerprint(), self._steps_digest()
+        return replace(self, redacted_from=None if theirs == own else (theirs, own))
+
+    def _steps_digest(self) -> str:
         return _digest([[step.agent, step.content] for step in self.steps])
 
 

@@ -3,6 +3,7 @@
 examples:
   stepfinder attribute run.json
   stepfinder attribute logs/ --html report.html       a page to explore and label the runs in
+  stepfinder attribute logs/ --redact --html r.html   the same without secrets, to share
   stepfinder attribute logs/ --json                   a line for each run
   stepfinder attribute run.json --model my-model      a model from `stepfinder train`
   stepfinder attribute run.json --reference trials/   also compare with passing runs of its task

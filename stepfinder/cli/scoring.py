@@ -11,7 +11,7 @@ from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, judged
-from stepfinder.cli.reading import Logs, add_reading_arguments
+from stepfinder.cli.reading import Logs, add_reading_arguments, shareable
 from stepfinder.cli.workers import attribute_each
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
@@ -102,15 +102,17 @@ class Attributions:
 def open_page(
     arguments: argparse.Namespace, labels: "LabelsFile | None" = None
 ) -> "AttributionPage":
+    from stepfinder.cli.sharing import WatchedPage
     from stepfinder.reports.attribution.page import AttributionPage
 
     _check_page_path(arguments.html, [*arguments.logs, *arguments.reference])
     reading = {
-        "logs": arguments.logs,
+        "logs": shareable(arguments, arguments.logs),
         "format": arguments.format,
         "columns": dict(arguments.column),
     }
-    return AttributionPage(arguments.html, **reading, labels=labels, announce=True)
+    page = AttributionPage if arguments.redact else WatchedPage
+    return page(arguments.html, **reading, labels=labels, announce=True)
 
 
 def _check_page_path(page: Path, inputs: list[str]) -> None:

@@ -47,6 +47,7 @@ def to_record(trajectory: Trajectory) -> dict[str, Any]:
         "mistake_reason": label and label.reason,
         "labelled_by": label and label.labelled_by,
         "annotations": annotations or None,
+        "redacted_from": trajectory.redacted_from,
     }
     return {
         "format_version": FORMAT_VERSION,

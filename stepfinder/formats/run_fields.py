@@ -37,6 +37,9 @@ def run_fields(record: Json) -> dict[str, Any]:
         "seed_log": as_name(record.get("seed_log")) or None,
         "trace_id": as_name(record.get("trace_id")) or None,
     }
+    match record.get("redacted_from"):
+        case [str(original), str(own)]:
+            known["redacted_from"] = original, own
     # A logged request has them inside.
     holders = [record, *(fields(record[key]) for key in _REQUEST_KEYS if key in record)]
     if tools := list(filter(None, (first(each, "tools", "functions") for each in holders))):

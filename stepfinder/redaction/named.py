@@ -1,0 +1,144 @@
+"""Values that are known by what stands before them: a field's name, a header, a flag, a URL."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from stepfinder.redaction.personal import number
+from stepfinder.redaction.secret import Kind, Secret, credential
+from stepfinder.trajectory import PLACEHOLDER
+
+# Each is held against the end of a name in snake case.
+_NAMES: dict[Kind, str] = {
+    "PASSWORD": r"pass_?(?:word|wd|phrase|code)(?:_?\d|_confirm\w*)?|contrase[nñ]a|密码"
+    r"|(?:^|_)(?:pwd|pw|cv[vc]2?|(?:db|smtp|mail|user|admin|root|ssh|ftp|redis|mysql)_?pass)",
+    "KEY": r"secret|token|credentials?|authorization|(?:^|_)(?:auth|sig|cookie)|amz_signature"
+    r"|(?:api|access|secret|private|account|subscription|licen[sc]e|auth|signing|encryption"
+    r"|master|app|client|service|openai|anthropic)_?keys?(?:_base|_data)?",
+    "PHONE": r"(?:^|_)(?:(?:tele|cell)?phones?|mobile|tel|fax|msisdn)(?:_?(?:number|num|no))?",
+    "CARD": r"(?:^|_)(?:(?:credit_?)?card|cc|pan)(?:_?(?:number|num|no))?",
+}
+_NAME_ENDS = {kind: re.compile(f"(?:{names})$") for kind, names in _NAMES.items()}
+_CURSOR = re.compile(r"(?:page|next|continuation|pagination|sync|idempotency|[be]os|pad)_token$")
+_NAME = re.compile(
+    r"""(?<![\w-])(?P<name>[\w-]{2,80}+)(?:
+        [\\"'\]*]{0,9}+[ \t]{0,20}+(?:,\s*+[\\"']++value[\\"']++\ ?)?
+        (?P<sign>=>|:=|[:：]|=(?!=)|%3D)(?:\*\*(?=\ ))?
+      | (?P<prose>\ (?:is|was|es|to):?(?=\ )|(?=\ [\\"'`]))
+      | (?P<tag>>)
+    )[ \t]{0,20}+""",
+    re.VERBOSE,
+)
+_FLAG = re.compile(r"--(?P<name>[a-z-]{2,40}+)(?P<sign> )(?!-)")
+_VALUE = re.compile(
+    r"""(?:[bfr]?(?P<quote>\\{0,7}["'`])(?![\s,)])(?P<quoted>[^\n]{0,4000}?)(?<!\\)(?P=quote))"""
+    r"""|(?P<bare>(?:[^\s"'`\\,;&<>，。]|[&,;](?![\w-]{1,40}=|[\s&"'\\]|$))++)"""
+)
+_IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
+    ("KEY", "earer ", re.compile(r"[Bb]earer +([\w.~+/=-]{8,})")),
+    ("KEY", "uthorization", re.compile(r"uthorization\W{1,12}(?:Basic|[Tt]oken) ([\w.+/=-]{8,})")),
+    ("KEY", "ookie: ", re.compile(r"[Cc]ookie: ([\w.-]{1,80}=[^\s\"'\\;]+(?:; [^\s\"'\\;]+)*)")),
+    ("KEY", "key=", re.compile(r"[?&]key=([\w-]{20,})")),
+    ("PASSWORD", "@", re.compile(r"://[^\s/:\"']{0,100}:(?!\d+[?#,])([^\s/\"']{1,300})@")),
+    *(
+        ("PASSWORD", program, re.compile(rf"{program}{options}[\\\"']{{0,4}}([^\s\"'\\]+)"))
+        for program, options in {
+            "curl": r" (?:[^\n|]{0,300}? )?(?:-u ?|--user )[^\s:]{0,100}:",
+            "mysql": r"\w{0,5} (?:[^\n|;&]{0,200}? )?-p",
+            "sshpass": r" -p ?",
+            "docker login": r" (?:[^\n|;&]{0,200}? )?-p ",
+            "redis-cli": r" (?:[^\n|;&]{0,200}? )?-a ",
+        }.items()
+    ),
+)
+_STAND_IN = re.compile(
+    r"(?i)\$[a-z_]+$|\$[({]|[{<]|%[s(]|\[[a-z ]*\]$|[\W_x]*$|your[\W_]|(?:none|null|nil|true|false"
+    r"|yes|no|str|string|text|bytes|int|bool|any|required|optional|undefined|redacted|n/a)$"
+)
+_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[(\[/~]|\.\.?/")
+_WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*")
+_LINE_END = re.compile(r"[ \t]*(?:[\n\r\v\"<]|$)")
+
+
+def named(text: str, plain: str) -> Iterator[Secret]:
+    """`plain` is the text with its escaped line breaks blanked."""
+    for pattern in (_NAME, _FLAG):
+        done = 0
+        for name in pattern.finditer(plain):
+            kind = _kind_of(name["name"])
+            if kind and name.end() > done and (value := _VALUE.match(plain, name.end())):
+                secret = _assigned(kind, text, name, value)
+                # A long value is not read again for each name inside it.
+                done = value.end() if secret or len(value[0]) > 200 else done
+                yield from filter(None, [secret])
+    for kind, cue, pattern in _IN_PLACE:
+        for found in pattern.finditer(plain) if cue in plain else ():
+            is_prose = kind == "KEY" and re.fullmatch(r"[A-Z]?[a-z.-]+|[A-Z_]+", found[1])
+            if not is_prose and not _is_stand_in(found[1]):
+                yield credential(kind, text, *found.span(1))
+
+
+def field(name: str, value: str) -> Secret | None:
+    """The whole value of a parsed field, if its name says that it is secret."""
+    kind = _kind_of(name[-80:])
+    return _secret(kind, value, 0, len(value)) if kind else None
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(name: str) -> Kind | None:
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", name).lower()
+    if _CURSOR.search(snake):
+        return None
+    if re.fullmatch(r"[A-Z\d_]+_KEY", name):
+        return "KEY"
+    return next((kind for kind, names in _NAME_ENDS.items() if names.search(snake)), None)
+
+
+def _assigned(kind: Kind, text: str, name: re.Match[str], value: re.Match[str]) -> Secret | None:
+    if value["quote"]:
+        return _secret(kind, text, *value.span("quoted"))
+    bare = value["bare"].rstrip(".:)]}")
+    if _CODE.match(bare) and (kind == "PASSWORD" or not re.fullmatch(r"/[\w/+=]{39}", bare)):
+        return None
+    if _WORDS.fullmatch(bare):
+        # A mere word may be the rest of a sentence, or a variable.
+        sign = name.groupdict()["sign"]
+        is_setting = sign == " " or name[0].endswith(f"{name['name']}=")
+        ends_line = sign != "=" and _LINE_END.match(value.string, value.start() + len(bare))
+        is_variable = (
+            "_" in bare
+            or _kind_of(bare)
+            or value.string.startswith((",", ")"), value.start() + len(bare))
+        )
+        if (
+            name.groupdict().get("prose") is not None
+            or is_variable
+            or not (is_setting or ends_line)
+        ):
+            return None
+    # A number's groups are found with the word before them.
+    return (
+        _secret(kind, text, value.start(), value.start() + len(bare))
+        if kind in ("KEY", "PASSWORD")
+        or not re.match(r" \(?\d", text[value.end() : value.end() + 3])
+        else None
+    )
+
+
+def _secret(kind: Kind, text: str, start: int, end: int) -> Secret | None:
+    value = text[start:end]
+    if kind in ("PHONE", "CARD"):
+        return number(kind, text, start, end)
+    if _is_stand_in(value):
+        return None
+    if kind == "KEY":
+        # `token` and `secret` also name words, counts and addresses.
+        is_random = re.search(r"\d|[a-z][A-Z].*[a-z][A-Z].*[a-z][A-Z]", value[:200])
+        is_long = len(value) >= 16 and not re.fullmatch(r"[A-Z_]+", value)
+        if len(value) < 8 or re.search(r"\s|://", value) or not (is_random or is_long):
+            return None
+    return credential(kind, text, start, end)
+
+
+def _is_stand_in(value: str) -> bool:
+    return bool(_STAND_IN.match(value) or PLACEHOLDER.search(value))

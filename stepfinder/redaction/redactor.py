@@ -1,0 +1,150 @@
+"""Finding the secrets in a run or a value, and putting placeholders wherever they stand."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from functools import cache
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+from stepfinder.redaction.named import field, named
+from stepfinder.redaction.personal import cards, emails, phones
+from stepfinder.redaction.secret import Secret, placeholder
+from stepfinder.redaction.tokens import tokens
+from stepfinder.trajectory import Trajectory
+
+T = TypeVar("T")
+
+_ESCAPE = re.compile(r"\\[nrt]|(?:\x1b|\\u001b)\[[\d;]{0,20}m")
+_ENCODED = re.compile(r"%(?:2[0267CF]|3[ACDEF]|0A)|\\u00(?:2[0267]|3[cdeCDE]|a0)")
+_JSON_NUMBER = re.compile(r'(?<!\\)": ?(\d{1,20})\s?[,}\n]')
+_WORD = re.compile(r"[A-Za-z\d]+")
+_SHORTEST_REPEATED = 6
+# Default passwords, which elsewhere in a run are just words.
+_ORDINARY = re.compile(
+    r"(?i)password|postgres|secret|default|example|testing|ubuntu|docker|database"
+)
+# Runs are matched by these, so they must come out the same whatever else the run holds.
+_NAMES = (".id", ".source", ".question_id", ".seed_log", ".trace_id", ".agent", ".name", ".call")
+_DIGESTS = ("fingerprint", "redacted_from")
+
+
+def redact(value: T) -> T:
+    """A run, text or JSON value, with a placeholder, as `[EMAIL-7f3a91c2d4]`, for each secret.
+
+    Equal values get equal placeholders, and a run keeps its fingerprint, so its labels still match.
+    """
+    found = cache(_secrets)
+    repeats = _Repeats()
+
+    def collect(text: str, name: str) -> str:
+        for secret in found(text, name):
+            repeats.add(text[secret.start : secret.end], secret)
+        return text
+
+    @cache
+    def hide(text: str, name: str) -> str:
+        return _replaced(
+            text, [*found(text, name), *(() if name in _NAMES else repeats.within(text))]
+        )
+
+    _mapped(value, collect)
+    hidden = _mapped(value, hide)
+    if isinstance(value, Trajectory):
+        return cast(T, hidden.standing_for(value))
+    return cast(T, hidden)
+
+
+def first_credential(text: str) -> Secret | None:
+    """A key, password or card number, if the text holds one. It needs no key for placeholders."""
+    lines = _blanked(_ESCAPE, text)
+    plain = _blanked(_ENCODED, lines)
+    searches = tokens(text, plain), named(text, lines), cards(text, plain)
+    return next((one for search in searches for one in search if one.kind != "PHONE"), None)
+
+
+def _secrets(text: str, name: str) -> list[Secret]:
+    if whole := field(name, text):
+        return [whole]
+    if len(text) < _SHORTEST_REPEATED:
+        return []
+    lines = _blanked(_ESCAPE, text)
+    plain = _blanked(_ENCODED, lines)
+    shaped = [one for search in (tokens, emails, cards, phones) for one in search(text, plain)]
+    return [*shaped, *named(text, lines)]
+
+
+def _blanked(escape: re.Pattern[str], text: str) -> str:
+    """So that a word starts after `\\n` or `%20`. Every character keeps its position."""
+    return escape.sub(lambda found: "\v" * len(found[0]), text)
+
+
+class _Repeats:
+    """Finds a secret where nothing marks it as one, in one pass however many secrets there are."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Secret] = {}
+        # For a secret's longest word: how far into the secret it starts, and the secret's length.
+        self._shapes: dict[str, set[tuple[int, int]]] = defaultdict(set)
+
+    def add(self, written: str, secret: Secret) -> None:
+        if secret.kind == "EMAIL" or written in self._known or _ORDINARY.fullmatch(written):
+            return
+        for form in (
+            written,
+            secret.value,
+            json.dumps(written)[1:-1],
+            quote(written, "", errors="replace"),
+        ):
+            word = max(
+                _WORD.finditer(_blanked(_ESCAPE, form)), key=lambda one: len(one[0]), default=None
+            )
+            if word and len(form) >= _SHORTEST_REPEATED:
+                self._known.setdefault(form, secret)
+                self._shapes[word[0]].add((word.start(), len(form)))
+
+    def within(self, text: str) -> Iterator[Secret]:
+        for word in _WORD.finditer(_blanked(_ESCAPE, text)) if self._known else ():
+            for offset, length in self._shapes.get(word[0], ()):
+                start = word.start() - offset
+                if start >= 0 and (secret := self._known.get(text[start : start + length])):
+                    yield secret._replace(start=start, end=start + length)
+
+
+def _replaced(text: str, secrets: list[Secret]) -> str:
+    """Secrets that overlap go together, under the first one's placeholder."""
+    pieces, done = [], 0
+    for secret in sorted(secrets, key=lambda one: (one.start, -one.end)):
+        if secret.start >= done:
+            # JSON must stay JSON where a number goes.
+            is_number = _JSON_NUMBER.match(
+                text, max(text.rfind('"', max(secret.start - 3, 0), secret.start), 0)
+            )
+            mark = '"' if is_number and is_number.span(1) == secret[:2] else ""
+            pieces += [text[done : secret.start], mark, placeholder(secret), mark]
+        done = max(done, secret.end)
+    return "".join([*pieces, text[done:]])
+
+
+def _mapped(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """Applies `change` to every text, with the name of its field, so no new field is missed."""
+    if isinstance(value, Enum | bool):
+        return value
+    if isinstance(value, str):
+        return change(value, name)
+    if isinstance(value, int):
+        digits = str(value) if abs(value) < 10**20 else ""
+        return value if (hidden := change(digits, name)) == digits else hidden
+    if isinstance(value, Mapping):
+        return {_mapped(k, change): _mapped(v, change, str(k)) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_mapped(one, change, name) for one in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        names = [one.name for one in fields(value) if one.name not in _DIGESTS]
+        return replace(
+            value, **{one: _mapped(getattr(value, one), change, f".{one}") for one in names}
+        )
+    return value
