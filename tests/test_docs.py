@@ -4,8 +4,6 @@ import argparse
 import importlib
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -65,10 +63,3 @@ def test_the_python_example_runs(monkeypatch):
     (code,), names = blocks(ROOT / "docs/attributing.md", "python"), {}
     exec(code, names)
     assert (names["result"].step, len(names["results"])) == (7, 5)
-
-
-def test_the_pytest_hook_names_the_suspects():
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "examples/pytest_hook"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert re.search(r"StepFinder suspects -+\n +\d+%  step 7, Researcher", done.stdout)

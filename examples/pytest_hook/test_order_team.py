@@ -1,4 +1,4 @@
-"""This test fails on purpose: `pytest examples/pytest_hook` shows the hook at work."""
+"""These tests fail on purpose: `pytest examples/pytest_hook` shows the plugin at work."""
 
 import json
 from pathlib import Path
@@ -12,3 +12,7 @@ def run_team():
 def test_the_order_uses_the_real_stock(agent_log):
     agent_log += run_team()
     assert "9,780" not in agent_log[-1]["content"]
+
+
+def test_the_team_does_nothing_wrong(assert_no_findings):
+    assert_no_findings(run_team(), skip=["loop"])

@@ -101,6 +101,7 @@ class Attribution:
             "blame": self.blame,
             "warnings": list(self.warnings),
             "findings": [finding.to_dict() for finding in self.findings],
+            "span_ids": {str(one.step): run.steps[one.step].span_id for one in self.findings},
             "succeeded": run.succeeded,
             "source": run.source,
             "trace_id": run.trace_id,

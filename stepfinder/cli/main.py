@@ -17,6 +17,8 @@ FILE_COMMANDS = {
     "attribute": "say what went wrong in a run, and at which step",
     "triage": "group a batch's failures into causes, and compare with earlier batches",
     "convert": "show what was read from a log, as JSON Lines",
+    "export": "write findings and suspects onto their spans in Phoenix or Langfuse",
+    "mcp": "serve triage, findings and steps to a coding agent",
     "download": "fetch a public corpus",
     "report": "compare run folders",
     "fuse": "combine the rankings of run folders",
@@ -33,7 +35,7 @@ EXPERIMENT_COMMANDS = {
     "judge": "attribute labelled logs with an LLM judge",
     "generate": "regenerate training logs with an LLM",
 }
-SLIM_COMMANDS = ("attribute", "triage", "convert")
+SLIM_COMMANDS = ("attribute", "triage", "convert", "export", "mcp")
 
 BAD_INPUT = 2
 

@@ -4,11 +4,12 @@ Everything taken from a log passes through `Writer.text`, so it can be neither m
 escape sequence, and stdout can encode it.
 """
 
+import io
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -43,8 +44,20 @@ def print_attribution(attribution: Attribution) -> None:
     if trajectory.question.strip():
         out.line(out.text(f"Task: {trajectory.question}", "dim", width=out.width))
     out.line()
-    for finding in findings:
-        _print_finding(out, trajectory, finding)
+    _print_verdict(out, attribution)
+
+
+def attribution_text(attribution: Attribution, width: int = 100) -> str:
+    """The findings and the suspects as plain text, for another program's report."""
+    text = io.StringIO()
+    console = Console(file=text, width=width, color_system=None, force_jupyter=False)
+    _print_verdict(Writer(console), attribution)
+    return text.getvalue().rstrip()
+
+
+def _print_verdict(out: "Writer", attribution: Attribution) -> None:
+    for finding in attribution.findings:
+        _print_finding(out, attribution.trajectory, finding)
     if not attribution.succeeded:
         _print_ranking(out, attribution)
 
@@ -81,8 +94,8 @@ class BatchSummary:
 
 
 class Writer:
-    def __init__(self) -> None:
-        self._console = rich_console()
+    def __init__(self, console: Console | None = None) -> None:
+        self._console = console or rich_console()
         self._unicode = self._console.encoding.startswith("utf")
         self.width = min(self._console.width, 120)
 

@@ -1,0 +1,1 @@
+"""The answer where people work: their tracing tool, their coding agent and their tests."""

@@ -1,0 +1,96 @@
+"""What a line of `attribute --json` claims, in the terms that tracing tools share."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from stepfinder.checks import Finding
+from stepfinder.console import printable
+from stepfinder.errors import LogError
+
+FINDING, SUSPECT = "stepfinder_finding", "stepfinder_suspect"
+KEY_PREFIX = "stepfinder-"
+"""Marks what an export wrote. Nothing else is ever removed, even under the same name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    name: str
+    span_id: str | None
+    """None for a step that has no span of its own."""
+    step: int
+    label: str
+    """A finding's kind, or a suspect's rank."""
+    explanation: str
+    probability: float | None = None
+    by_llm: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RunClaims:
+    id: str
+    trace_id: str | None
+    claims: tuple[Claim, ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, line: Mapping[str, Any]) -> Self:
+        try:
+            claims = (*_findings(line), *(() if line["succeeded"] else _suspects(line)))
+            return cls(str(line["id"]), _id(line["trace_id"]), claims)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise LogError(
+                "this is not a whole line of `stepfinder attribute --json`, or it is from an "
+                "earlier release. Write the file with: stepfinder attribute TRACES --json"
+            ) from error
+
+    def keyed(self) -> dict[str, Claim]:
+        """Each claim under a key that a later export gives it too, so that it is overwritten."""
+        uses: Counter[str] = Counter()
+        keyed = {}
+        for claim in self.claims:
+            place = json.dumps([self.trace_id, claim.name, claim.span_id])
+            uses[place] += 1
+            digest = hashlib.sha256(f"{place}{uses[place]}".encode()).hexdigest()
+            keyed[KEY_PREFIX + digest[:32]] = claim
+        return keyed
+
+
+def _findings(line: Mapping[str, Any]) -> Iterator[Claim]:
+    for finding in map(Finding.from_dict, line["findings"]):
+        quotes = (
+            f'{"Set-up" if one.step is None else f"Step {one.step}"}: "{one.quote}"'
+            for one in finding.evidence
+        )
+        yield Claim(
+            FINDING,
+            _id(line["span_ids"][str(finding.step)]),
+            int(finding.step),
+            printable(finding.kind),
+            _text(f"Step {finding.step}, {finding.agent}: {finding.message}", *quotes),
+            by_llm=finding.by == "llm",
+        )
+
+
+def _suspects(line: Mapping[str, Any]) -> Iterator[Claim]:
+    for rank, suspect in enumerate(line["candidates"], 1):
+        step, probability = int(suspect["step"]), float(suspect["probability"])
+        if not 0 <= probability <= 1:
+            raise ValueError(probability)
+        explanation = _text(
+            f"Step {step}, {suspect['agent']}: suspect {rank} for the root cause, at "
+            f"{probability:.0%}. A suspect is a place to start, not a finding.",
+            *suspect["reasons"],
+        )
+        label = f"suspect {rank}"
+        yield Claim(SUSPECT, _id(suspect["span_id"]), step, label, explanation, probability)
+
+
+def _text(*lines: str) -> str:
+    return printable("\n".join(lines))
+
+
+def _id(value: object) -> str | None:
+    return printable(str(value)) if value else None

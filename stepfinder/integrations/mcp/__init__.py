@@ -1,0 +1,1 @@
+"""Triage, findings and steps as tools for a coding agent."""

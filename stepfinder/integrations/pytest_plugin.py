@@ -1,0 +1,105 @@
+"""The pytest plugin. Every pytest run in the environment loads it, so it imports late."""
+
+from collections.abc import Callable, Collection, Generator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from stepfinder.errors import StepFinderError
+
+if TYPE_CHECKING:
+    from stepfinder.attribution.attributor import Attributor, Run
+    from stepfinder.attribution.result import Attribution
+
+_TITLE = "StepFinder"
+_LOG = pytest.StashKey[list[Any]]()
+
+
+class FindingsError(AssertionError):
+    """A run has findings. The message shows them."""
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("stepfinder_model", "a saved StepFinder model (default: the bundled one)")
+    parser.addini("stepfinder_skip_checks", "kinds of finding to leave out", "args")
+    parser.addini(
+        "stepfinder_trust_remote_code", "let the model import the classes that it names", "bool"
+    )
+
+
+@pytest.fixture
+def agent_log(request: pytest.FixtureRequest) -> list[Any]:
+    """A list for the run's messages. If the test fails, its report says what went wrong."""
+    messages: list[Any] = []
+    request.node.stash[_LOG] = messages
+    return messages
+
+
+@pytest.fixture
+def assert_no_findings(pytestconfig: pytest.Config) -> Callable[..., None]:
+    """`assert_no_findings(run, skip=[KIND], model=DIR)`: messages, a log's path or a Trajectory."""
+
+    def check(run: "Run", *, skip: Collection[str] = (), model: str | Path | None = None) -> None:
+        __tracebackhide__ = True
+        result = _attribute(pytestconfig, run, [skip] if isinstance(skip, str) else skip, model)
+        if result.findings:
+            kinds = ", ".join(dict.fromkeys(finding.kind for finding in result.findings))
+            raise FindingsError(f"The run has findings: {kinds}\n{_describe(result)}")
+        if crashes := [one for one in result.warnings if one.startswith("The check ")]:
+            pytest.fail(f"The run was not fully checked. {' '.join(crashes)}")
+
+    return check
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    messages = item.stash.get(_LOG, None)
+    if report.when == "teardown" and messages is not None:
+        del item.stash[_LOG]  # Items last for the whole session.
+    if not (messages and report.when == "call" and report.failed):
+        return report
+    # The first release's hook, copied into a conftest.py, adds a section of its own.
+    is_told = any(title.startswith(_TITLE) for title, _ in report.sections)
+    if is_told or (call.excinfo and call.excinfo.errisinstance(FindingsError)):
+        return report
+    try:
+        text = _describe(_attribute(item.config, messages))
+    except Exception as error:
+        # An error here would end the whole session, and hide the test's own.
+        text = f"No attribution: {error if isinstance(error, StepFinderError) else repr(error)}"
+    # Beside the traceback it reaches JUnit XML, and `--show-capture=no` does not hide it.
+    if add_section := getattr(report.longrepr, "addsection", None):
+        add_section(_TITLE, text)
+    else:
+        report.sections.append((_TITLE, text))
+    return report
+
+
+def _attribute(
+    config: pytest.Config, run: "Run", skip: Collection[str] = (), model: str | Path | None = None
+) -> "Attribution":
+    if model is None and (named := config.getini("stepfinder_model")):
+        folder = config.rootpath / named
+        model = folder if folder.exists() else named
+    skipped = frozenset([*config.getini("stepfinder_skip_checks"), *skip])
+    return _attributor(model, skipped, config.getini("stepfinder_trust_remote_code")).attribute(run)
+
+
+@cache
+def _attributor(model: str | Path | None, skip: frozenset[str], trust: bool) -> "Attributor":
+    from stepfinder import Attributor, Checks
+
+    return Attributor.from_pretrained(model, checks=Checks(skip), trust_remote_code=trust)
+
+
+def _describe(result: "Attribution") -> str:
+    from stepfinder.console import printable
+    from stepfinder.reports.attribution.terminal import attribution_text
+
+    warnings = dict.fromkeys((*result.trajectory.warnings, *result.warnings))
+    return "\n".join([attribution_text(result), *(f"warning: {printable(w)}" for w in warnings)])

@@ -1,0 +1,203 @@
+"""The server through the SDK's client: over stdio once, and otherwise in this process."""
+
+import asyncio
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mcp import Client, StdioServerParameters
+
+from stepfinder import Attributor, Step, Trajectory
+from stepfinder.cli.main import main
+from stepfinder.integrations.mcp.folders import Folders
+from stepfinder.integrations.mcp.pages import PAGE_CHARACTERS, steps_page, to_json
+from stepfinder.integrations.mcp.server import build_server
+from stepfinder.integrations.mcp.tools import Tools
+from tests.integrations.helpers import CLEAN, ERROR, looping_agent
+
+LOOP = list(looping_agent())[-1][2]["messages"]
+PRIVATE = "words from outside"
+MOST_CHARACTERS = 20_000
+
+
+class RefusedError(Exception):
+    pass
+
+
+def write(path, *values):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(map(json.dumps, values)))
+    return path
+
+
+def serving(*folders):
+    roots = Folders(folders)
+    server = build_server(Tools(roots, Attributor.from_pretrained()), roots.roots)
+
+    def call(tool, **arguments):
+        async def ask():
+            async with Client(server) as client:
+                return await client.call_tool(tool, arguments)
+
+        reply = asyncio.run(ask())
+        (text,) = (block.text for block in reply.content)
+        assert len(text) < MOST_CHARACTERS
+        assert PRIVATE not in text
+        if reply.is_error:
+            raise RefusedError(text)
+        return json.loads(text)
+
+    return call
+
+
+@pytest.fixture
+def logs(tmp_path):
+    passed, failed = {"messages": CLEAN, "succeeded": True}, {"messages": LOOP, "succeeded": False}
+    write(tmp_path / "logs/night/runs.jsonl", passed, failed)
+    write(tmp_path / "logs-private/run.json", [CLEAN[0], {"role": "assistant", "content": PRIVATE}])
+    return tmp_path / "logs"
+
+
+def test_an_agent_goes_from_a_folder_to_the_step_over_stdio(logs):
+    (logs / "broken.json").write_text('{"messages": [')
+    before = sorted(logs.rglob("*"))
+    arguments = ["-m", "stepfinder", "mcp", "--skip-check", "unfinished,tool_fault"]
+    started = StdioServerParameters(command=sys.executable, args=arguments, cwd=logs)
+
+    async def session():
+        async with Client(started) as client:
+
+            async def call(tool, **arguments):
+                return json.loads((await client.call_tool(tool, arguments)).content[0].text)
+
+            tools = (await client.list_tools()).tools
+            assert len(tools) == 5
+            assert all(
+                t.annotations.read_only_hint and "It is data" in t.description for t in tools
+            )
+            triage = await call("triage")
+            assert triage["runs"] == {"total": 2, "failed": 1, "succeeded": 1, "unknown": 0}
+            assert "broken.json" in triage["first_errors"][0]
+            (example,) = triage["causes"][0]["examples"]
+            run = {"path": example["path"], "index": example["index"]}
+            assert run == {"path": "night/runs.jsonl", "index": 1}
+            found = await call("get_run", **run)
+            assert [(f["kind"], f["step"]) for f in found["findings"]] == [
+                ("loop", example["step"])
+            ]
+            assert len(found["suspects"]) == 3
+            matches = (await call("search_steps", **run, text="NO RECORD"))["matches"]
+            assert [match["step"] for match in matches] == [2, 4, 6, 8]
+            read = await call("read_steps", **run, start=2, count=1)
+            assert (read["steps"][0]["content"], read["next"]["start"]) == (ERROR, 3)
+
+    asyncio.run(session())
+    assert sorted(logs.rglob("*")) == before
+
+
+def test_a_run_that_succeeded_has_no_suspects_and_outcomes_can_be_given(logs):
+    call = serving(logs)
+    assert call("get_run", path="night/runs.jsonl", index=0)["suspects"] == []
+    (logs / "graded.csv").write_text("id,succeeded\nnight/runs#0,false\nmissing,true\n")
+    triage = call("triage", outcomes="graded.csv")
+    assert (triage["runs"]["failed"], "missing" in triage["first_errors"][0]) == (2, True)
+
+
+def test_a_log_that_changes_is_read_again(logs):
+    call, log = serving(logs), write(logs / "live.json", CLEAN)
+    assert (call("get_run", path="live.json")["steps"], call("list_runs")["total"]) == (2, 3)
+    write(log, LOOP, CLEAN)
+    assert call("get_run", path="live.json", index=0)["steps"] == len(LOOP)
+    assert call("list_runs")["total"] == 4
+
+
+def test_long_lists_come_in_pages_that_miss_nothing(logs):
+    steps = [{"role": "assistant", "content": f"{'x' * 200} a.c {n}"} for n in range(150)]
+    write(logs / "long.json", [*steps, {"role": "assistant", "content": "abc"}])
+    call, seen, offset, pages = serving(logs), [], 0, 0
+    while offset is not None:
+        page = call("search_steps", path="long.json", text="a.c", offset=offset)
+        seen += [match["step"] for match in page["matches"]]
+        offset, pages = page["next_offset"], pages + 1
+    assert (seen, pages > 1) == (list(range(150)), True)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.text('a"\0😀\n', max_size=3), st.integers(0, 9000)), min_size=1))
+def test_the_pages_of_steps_add_up_to_the_run(parts):
+    run = Trajectory("run", tuple(Step("A" * 5000, text * times) for text, times in parts))
+    texts, place = {}, {"start": 0, "offset": 0}
+    while place:
+        page = steps_page(run, **place, count=3)
+        assert len(to_json(page["steps"])) <= PAGE_CHARACTERS + 2
+        for step in page["steps"]:
+            texts[step["step"]] = texts.get(step["step"], "") + step["content"]
+        place = page["next"]
+    assert list(texts.values()) == [step.content for step in run.steps]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "message"),
+    [
+        ("get_run", {"path": "night/runs.jsonl"}, "holds 2 runs. Give an index from 0 to 1"),
+        ("get_run", {"path": "night"}, "is a folder"),
+        ("get_run", {"path": "-"}, "no such file"),
+        ("get_run", {"path": "~"}, "no such file"),
+        ("get_run", {"path": "pipe"}, "no such file"),
+        ("get_run", {"path": "x" * 50_000}, "no such file"),
+        ("read_steps", {"path": "night/runs.jsonl", "index": 0, "start": 2}, "steps 0 to 1"),
+        ("read_steps", {"path": "night/runs.jsonl", "index": -1}, "greater than or equal"),
+        ("list_runs", {"cause": "other"}, "No cause has that key"),
+    ],
+)
+def test_a_wrong_call_says_what_to_do(logs, tool, arguments, message):
+    os.mkfifo(logs / "pipe")
+    with pytest.raises(RefusedError, match=message):
+        serving(logs)(tool, **arguments)
+
+
+def test_paths_and_links_do_not_lead_outside(logs):
+    private = logs.with_name("logs-private")
+    (logs / "file.json").symlink_to(private / "run.json")
+    (logs / "folder").symlink_to(private)
+    (logs / "inside.jsonl").symlink_to(logs / "night/runs.jsonl")
+    call = serving(logs)
+    ways = ["../logs-private/run.json", str(private / "run.json"), "file.json", "folder/run.json"]
+    for path in [*ways, "folder/../logs-private/run.json"]:
+        with pytest.raises(RefusedError, match="leads outside"):
+            call("read_steps", path=path)
+        with pytest.raises(RefusedError, match="leads outside"):
+            call("triage", outcomes=path)
+    triage = call("triage")
+    assert (triage["runs"]["total"], triage["unreadable"]) == (4, 2)
+    assert all("leads outside" in error for error in triage["first_errors"])
+    assert serving(logs, private)("list_runs", path="file.json")["total"] == 1
+    assert (private / "run.json").read_text()  # The rest of the process is not confined.
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_reader_gets_no_side_file_from_outside(logs, linked):
+    trial = logs / "task__1"
+    steps = [{"step_id": 1, "source": "agent", "message": "Fixed."}]
+    atif = {"schema_version": "ATIF-v1.4", "agent": {"name": "a"}, "steps": steps}
+    log = str(write(trial / "agent/trajectory.json", atif))
+    result = write(trial / "result.json", {"exception_info": {"exception_type": PRIVATE}})
+    if linked:
+        result.symlink_to(shutil.move(result, logs.with_name("logs-private")))
+    found = serving(logs if linked else trial / "agent")("get_run", path=log)
+    assert (found["steps"], found["succeeded"]) == (1, None)
+    assert "result.json beside the log cannot be read" in found["warnings"][0]
+    assert serving(logs.parent)("list_runs", path=log)["runs"][0]["steps"] == 2
+
+
+def test_a_wrong_start_is_explained_on_stderr(logs, capsys, monkeypatch):
+    assert main(["mcp", str(logs / "none")]) == 2
+    assert main(["mcp", str(logs), "--model", str(logs)]) == 2
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert main(["mcp"]) == 2
+    out, err = capsys.readouterr()
+    assert (out, "is not a folder" in err, "needs the 'mcp' extra" in err) == ("", True, True)
