@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,8 @@ class Calibration:
     coverage: float = 0.8
     mass: float | None = None
     """A step is in the set when the likelier steps hold at most this much probability."""
+    trust: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """By kind, how often a finding was the root cause in logs like the training logs."""
 
     def probabilities(self, scores: ArrayLike) -> NDArray[np.float64]:
         return np.exp(_log_softmax(scores, self.temperature))
@@ -52,7 +54,10 @@ class Calibration:
             mass = None if config["mass"] is None else float(config["mass"])
             if not (0 < temperature < math.inf and 0 < coverage < 1 and 0 <= (mass or 0) <= 1):
                 raise ValueError("a value is out of range")
-            return cls(temperature, coverage, mass)
+            trust = {kind: float(chance) for kind, chance in config.get("trust", {}).items()}
+            if not all(0 < chance < 1 for chance in trust.values()):
+                raise ValueError("a finding's trust is out of range")
+            return cls(temperature, coverage, mass, trust)
 
 
 def fit_calibration(

@@ -1,6 +1,7 @@
 """Evidence that is added to a model's scores, and how findings become such evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 
 from stepfinder.checks import Finding
 
-_ROOT_IS_FOUND = 0.6
-"""The chance that the root cause is one of the findings, whatever the model thinks."""
+_TRUST = 0.6
+"""The chance that a run's first finding is its root cause, until labels show otherwise."""
+_PRIOR_RUNS = 2
 _NEXT_FINDING = 0.2
-"""A finding's share of that chance, against the one before it."""
+"""A finding's odds against the one before it."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,30 @@ class Lift:
     reasons: Mapping[int, str] = field(default_factory=dict)
 
 
-def lift_of_findings(findings: Sequence[Finding], probabilities: NDArray[np.float64]) -> Lift:
+def fit_trust(findings: Iterable[Sequence[Finding]], labels: Iterable[int]) -> dict[str, float]:
+    """For each kind, how often a first finding of it is at the labelled step.
+
+    A true finding can be a symptom, such as the step limit that ends a run gone astray.
+    """
+    hits = defaultdict(list)
+    for found, label in zip(findings, labels, strict=True):
+        if found:
+            hits[found[0].kind].append(found[0].step == label)
+    return {
+        kind: (sum(runs) + _PRIOR_RUNS * _TRUST) / (len(runs) + _PRIOR_RUNS)
+        for kind, runs in sorted(hits.items())
+    }
+
+
+def lift_of_findings(
+    findings: Sequence[Finding],
+    probabilities: NDArray[np.float64],
+    trust: Mapping[str, float] | None = None,
+) -> Lift:
     """Mix the findings into the probabilities, so that even a step rated near 0 can lead."""
-    shares = np.zeros(len(probabilities))
-    for rank, step in enumerate(dict.fromkeys(finding.step for finding in findings)):
-        shares[step] = _NEXT_FINDING**rank
-    odds = _ROOT_IS_FOUND / (1 - _ROOT_IS_FOUND) * shares / shares.sum()
+    odds = np.zeros(len(probabilities))
+    for rank, finding in enumerate(findings):
+        chance = (trust or {}).get(finding.kind, _TRUST)
+        odds[finding.step] += chance / (1 - chance) * _NEXT_FINDING**rank
     reasons = {one.step: f"{one.kind}: {one.message}" for one in reversed(findings)}
     return Lift(np.log1p(odds / np.maximum(probabilities, 1e-12)), reasons)

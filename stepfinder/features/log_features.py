@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from stepfinder.checks import CheckReport, Checks
 from stepfinder.features.embedding import EmbeddedLog, Embedder
 from stepfinder.features.signals import StepSignals, compute_signals
 from stepfinder.trajectory import Trajectory
@@ -15,6 +17,11 @@ class LogFeatures:
     log: Trajectory
     embedded: EmbeddedLog | None
     signals: StepSignals | None
+
+    @cached_property
+    def checked(self) -> CheckReport:
+        """What the default checks find."""
+        return Checks().run(self.log)
 
     def require_embedded(self) -> EmbeddedLog:
         assert self.embedded is not None, "these features were extracted without an encoder"
