@@ -21,7 +21,8 @@ _NAMES: dict[Kind, str] = {
 _NAME_ENDS = {kind: re.compile(f"(?:{names})$") for kind, names in _NAMES.items()}
 _CURSOR = re.compile(r"(?:page|next|continuation|pagination|sync|idempotency|[be]os|pad)_token$")
 _NAME = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{2,80}+)(?:
+    r"""(?<![\w-])
+    (?P<name>(?i:(?:api|access|secret|private|license)\ key)|[\w-]{2,80}+)(?:
         [\\"'\]*]{0,9}+[ \t]{0,20}+(?:,\s*+[\\"']++value[\\"']++\ ?)?
         (?P<sign>=>|:=|[:：]|=(?!=)|%3D)(?:\*\*(?=\ ))?
       | (?P<prose>\ (?:is|was|es|to):?(?=\ )|(?=\ [\\"'`]))
@@ -57,7 +58,7 @@ _STAND_IN = re.compile(
 )
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[(\[/~]|\.\.?/")
 _WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*")
-_LINE_END = re.compile(r"[ \t]*(?:[\n\r\v\"<]|$)")
+_LINE_END = re.compile(r"[ \t]*(?:[\n\r\v\\\"<]|$)")
 
 
 def named(text: str, plain: str) -> Iterator[Secret]:

@@ -102,7 +102,8 @@ class _Repeats:
             word = max(
                 _WORD.finditer(_blanked(_ESCAPE, form)), key=lambda one: len(one[0]), default=None
             )
-            if word and len(form) >= _SHORTEST_REPEATED:
+            # A long value made of short words would be compared at each of them.
+            if word and _SHORTEST_REPEATED <= len(form) <= 50 * len(word[0]):
                 self._known.setdefault(form, secret)
                 self._shapes[word[0]].add((word.start(), len(form)))
 
