@@ -60,7 +60,7 @@ class Account:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(problem + _listed(places) for problem, places in self._notes.items())
+        return tuple(problem + in_brackets(places) for problem, places in self._notes.items())
 
     def check(self, steps: int, *, has_agent: bool) -> None:
         """Refuse a run that a real share is missing from."""
@@ -71,7 +71,7 @@ class Account:
         if not lost or (has_agent and not is_share):
             return
         sorts = "; ".join(
-            what + _listed(self._notes[f"skipped {what}"])
+            what + in_brackets(self._notes[f"skipped {what}"])
             for what, _ in self._with_words.most_common(5)
         )
         found = f"{steps} step{'s' * (steps != 1)}{'' if has_agent else ', none of an agent'}"
@@ -108,7 +108,8 @@ def _is_phrase(text: str) -> bool:
     return sum(map(str.isalpha, text)) > 3 and (len(text.split()) > 1 or not text.isascii())
 
 
-def _listed(places: Iterable[str]) -> str:
+def in_brackets(places: Iterable[str]) -> str:
+    """The first few places, to follow a warning."""
     distinct = [place for place in dict.fromkeys(places) if place]
     more = f" and {len(distinct) - 5} more" if distinct[5:] else ""
     return f" ({'; '.join(distinct[:5])}{more})" if distinct else ""

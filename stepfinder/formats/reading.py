@@ -9,7 +9,7 @@ from dataclasses import replace
 from stepfinder.errors import LogError, MissingExtraError
 from stepfinder.formats.limits import TOO_DEEP, check_steps
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.registry import agent_readers, detect_format, reader_named, unknown_format
+from stepfinder.formats.registry import AGENTS, detect_format, reader_named, unknown_format
 from stepfinder.formats.sources import Source, list_sources
 from stepfinder.formats.tables.columns import checked_columns, header_key
 from stepfinder.formats.text_calls import with_text_calls
@@ -138,7 +138,7 @@ def _runs(
         if isinstance(item, Trajectory):
             check_steps(len(item))
             item = well_formed(with_text_calls(item))
-            own_id = f"#{item.id}" if item.id and name in agent_readers() else ""
+            own_id = f"#{item.id}" if item.id and name in AGENTS else ""
             item = replace(item, id=source.id + own_id, source=source.name, format=name)
         yield item
     if empty:

@@ -7,14 +7,32 @@ from typing import TYPE_CHECKING, cast
 
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats.log_file import LogFile, Reader
-from stepfinder.formats.messages.dialects import is_plain
 from stepfinder.formats.records import is_printed
-from stepfinder.formats.values import as_dict, as_list
+from stepfinder.formats.values import as_dict, as_list, first
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-# Each is imported when a file first gets as far as it.
+# Each reader's module is imported when a file first gets as far as it.
+AGENTS = {
+    "harbor": "agents.harbor",
+    "inspect": "agents.inspect_ai",
+    "openhands": "agents.openhands",
+    "swe-agent": "agents.swe_agent",
+    "mini-swe-agent": "agents.mini_swe_agent",
+    "codex": "agents.codex",
+    "codex-exec": "agents.codex_exec",
+    "gemini-cli": "agents.gemini_cli",
+    "cursor": "agents.cursor",
+    "copilot-cli": "agents.copilot_cli",
+    "copilot-chat": "agents.copilot_chat",
+    "opencode": "agents.opencode",
+    "amp": "agents.amp",
+    "continue": "agents.continue_dev",
+    "kimi": "agents.kimi",
+    "windsurf": "agents.windsurf",
+    "letta-code": "agents.letta_code",
+}
 _BUILT_IN = {
     "who-and-when": "who_and_when",
     "messages": "messages.reader",
@@ -23,38 +41,31 @@ _BUILT_IN = {
     "ag2-console": "consoles.ag2",
     "crewai": "consoles.crewai",
     "csv": "tables.reader",
+    **AGENTS,
 }
 # The particular comes before the general: a table's cell may hold console text, console text may
 # hold JSON, and spans hold messages.
-_DATA_ORDER = ("spans", "crewai", "messages", "autogen-console", "ag2-console")
-_TEXT_ORDER = ("csv", "autogen-console", "ag2-console", "crewai", "who-and-when")
+_CONSOLES = ("autogen-console", "ag2-console")
+_DATA_ORDER = ("who-and-when", *AGENTS, "spans", "crewai", "messages", *_CONSOLES)
+_TEXT_ORDER = ("csv", *_CONSOLES, "crewai", "who-and-when", *AGENTS, "spans", "messages")
 _CHAT_KEYS = frozenset((
-    "messages", "id", "model", "system", "tools", "question", "question_id", "task_id", "reward",
-    "succeeded", "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "annotations",
+    "messages", "traj", "id", "model", "system", "tools", "question", "question_id", "task_id",
+    "trial", "reward", "succeeded", "mistake_step", "mistake_agent", "mistake_reason",
+    "mistake_type", "annotations", "info", "metadata",
+))  # fmt: skip
+_MESSAGE_KEYS = frozenset((
+    "role", "name", "content", "tool_calls", "tool_call_id", "timestamp", "is_mistake",
 ))  # fmt: skip
 
 
 def format_names() -> list[str]:
     """The values that `format` takes, those of installed plug-ins included."""
-    return [*_BUILT_IN, *agent_readers(), *_plugins()]
-
-
-@cache
-def _built_in(name: str) -> Reader:
-    return cast("Reader", import_module(f"stepfinder.formats.{_BUILT_IN[name]}"))
-
-
-def agent_readers() -> dict[str, Reader]:
-    from stepfinder.formats.agents import READERS
-
-    return READERS
+    return [*_BUILT_IN, *_plugins()]
 
 
 def reader_named(name: str) -> Reader:
     if name in _BUILT_IN:
-        return _built_in(name)
-    if name in agent_readers():
-        return agent_readers()[name]
+        return cast("Reader", import_module(f"stepfinder.formats.{_BUILT_IN[name]}"))
     if name not in _plugins():
         raise ConfigError(f"there is no format {name!r}. Choose from: {', '.join(format_names())}.")
     entry = _plugins()[name]
@@ -80,25 +91,20 @@ def detect_format(log: LogFile) -> str | None:
 
 
 def _candidates(log: LogFile) -> Iterator[str]:
-    if log.starts_as_data() or log.zipped:
-        yield "messages" if _is_bare_chat(log) else "who-and-when"
-        yield from agent_readers()
-        yield from _DATA_ORDER
-    else:
-        yield from _TEXT_ORDER
-        yield from agent_readers()
-        yield from ("spans", "messages")
+    is_data = log.starts_as_data() or log.zipped
+    if is_data and all(map(_is_bare_chat, log.sample or [None])):
+        yield "messages"
+    yield from _DATA_ORDER if is_data else _TEXT_ORDER
     # Looking for plug-ins reads every installed package's metadata, so it comes last.
     yield from _plugins()
 
 
-def _is_bare_chat(log: LogFile) -> bool:
+def _is_bare_chat(value: object) -> bool:
     """The commonest log. It has no key that another reader could know it by, so none is asked."""
-    records = [as_dict(value) for value in log.sample]
-    return bool(records) and all(
-        _CHAT_KEYS.issuperset(record) and any(map(is_plain, as_list(record.get("messages"))[:1]))
-        for record in records
-    )
+    record = as_dict(value)
+    if _CHAT_KEYS.issuperset(record):
+        record = as_dict(next(iter(as_list(first(record, "messages", "traj"))), None))
+    return "content" in record and _MESSAGE_KEYS.issuperset(record)
 
 
 @cache

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stepfinder.errors import LogError
+from stepfinder.formats.agents.folders import is_side_file
 from stepfinder.formats.decoding import load
 from stepfinder.formats.limits import check_size
 
@@ -99,8 +100,6 @@ def _expand(source: str) -> list[Source | LogError]:
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path | LogError]:
-    from stepfinder.formats.agents import is_side_file
-
     real = folder.resolve()
     if real in above:
         return

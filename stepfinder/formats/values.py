@@ -12,12 +12,7 @@ Json = dict[str, Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 _NUMBER = re.compile(r"[0-9]{9,20}(\.[0-9]{1,12})?")
-_EXIT_CODE = re.compile(
-    r"\s*+(?:exitcode: ?|The script ran[^\n]{0,60}?exit code:? \(?)(-?\d{1,9})", re.IGNORECASE
-)
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s_-]+")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(")?|[\[\]{},]', re.DOTALL)
-_STARTS_AS_JSON = re.compile(r'\s*+(\[\s*+)*+\{\s*+"')
 _SEEN_IN_SNAKE_CASE: set[str] = set()
 _FLAGS = {
     **dict.fromkeys(("true", "1", "1.0", "yes", "y"), True),
@@ -108,38 +103,6 @@ def decoded(value: object) -> Any:
     return inner
 
 
-def is_cut_json(value: object) -> bool:
-    """Whether a value that `decoded` left as text begins like a JSON object or a list of them."""
-    return isinstance(value, str) and _STARTS_AS_JSON.match(value) is not None
-
-
-def mended(text: str) -> Any:
-    """What survives of JSON that was cut at a length limit; the text itself if nothing does."""
-    whole_escapes = text[:-6] + re.sub(r"\\(u[0-9a-fA-F]{0,3})?$", "", text[-6:])
-    ending, last_comma = _missing_ending(whole_escapes)
-    value = decoded(whole_escapes + ending)
-    if isinstance(value, str):
-        # The cut fell in a key or a number, so that member is given up.
-        shorter = text[:last_comma]
-        value = decoded(shorter + _missing_ending(shorter)[0])
-    return text if isinstance(value, str) else value
-
-
-def _missing_ending(text: str) -> tuple[str, int]:
-    """The quote and brackets that would close a piece of JSON, and where its last comma is."""
-    closers: list[str] = []
-    last_comma = 0
-    for token in _JSON_TOKEN.finditer(text):
-        mark = token[0][0]
-        if mark == ",":
-            last_comma = token.start()
-        elif mark in "]}":
-            del closers[-1:]
-        elif not token[1]:
-            closers.append({"[": "]", "{": "}"}.get(mark, mark))
-    return "".join(reversed(closers)), last_comma
-
-
 def as_time(value: object) -> datetime | None:
     """ISO 8601, or seconds to nanoseconds since 1970. A time without a zone is taken as UTC."""
     if isinstance(value, datetime):
@@ -162,12 +125,6 @@ def _from_epoch(number: str) -> datetime:
     seconds = whole[: len(whole) - below_seconds]
     micro = (whole[len(seconds) :] + fraction).ljust(6, "0")[:6]
     return _EPOCH + timedelta(seconds=int(seconds), microseconds=int(micro))
-
-
-def exit_failed(output: str) -> bool | None:
-    """Whether the report of an AutoGen code executor gives an exit code other than 0."""
-    match = _EXIT_CODE.match(output)
-    return int(match[1]) != 0 if match else None
 
 
 def read_error(value: object) -> bool | None:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from stepfinder.errors import LogError
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure
 from stepfinder.formats.delegation import with_parents
+from stepfinder.formats.exit_codes import exit_failed
 from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
@@ -23,7 +24,6 @@ from stepfinder.formats.values import (
     as_text,
     as_time,
     decoded,
-    exit_failed,
     fields,
     first,
     read_error,

@@ -57,10 +57,16 @@ def test_colours_inside_json_strings_are_removed():
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_may_open_with_any_letter(encoding):
+    text = f"日志\n\n{SAMPLES['csv']}"
+    assert run(text.encode(encoding)) == run(SAMPLES["csv"])
+
+
 def test_a_guessed_or_repaired_encoding_is_reported():
     assert "Windows-1252" in run("agent,text\nA,é\n".encode("cp1252")).warnings[0]
     damaged = run("agent,text\nA,é\nB,".encode() + b"\xff\n")
-    assert [step.content for step in damaged.steps] == ["é", "ÿ"]
+    assert [step.content for step in damaged.steps] == ["é", "\ufffd"]
     assert "line 3" in damaged.warnings[0]
 
 
@@ -108,7 +114,7 @@ def test_the_size_of_the_window_does_not_matter(window, monkeypatch):
         [labelled(question="é😀" * n, reward=0.125) for n in range(9)], ensure_ascii=False, indent=1
     )
     expected = runs(text)
-    monkeypatch.setattr(records, "_WINDOW", window)
+    monkeypatch.setattr(records.documents, "_WINDOW", window)
     assert runs(text) == expected
 
 
@@ -190,8 +196,8 @@ def test_ids_stay_distinct_across_sources(tmp_path, monkeypatch):
 def test_runs_are_parsed_as_they_are_asked_for(tmp_path, monkeypatch):
     write(tmp_path, {"runs.jsonl": f"{LOG}\n" * 1000})
     parsed = []
-    decode = records._decode
-    monkeypatch.setattr(records, "_decode", lambda *given: parsed.append(1) or decode(*given))
+    decode = records.lines.decode
+    monkeypatch.setattr(records.lines, "decode", lambda *given: parsed.append(1) or decode(*given))
     assert next(read_each([tmp_path])).id == "runs#0"
     assert len(parsed) < 100
 
@@ -274,3 +280,20 @@ def test_reading_imports_nothing_heavy():
     code = "import sys, stepfinder.formats\n"
     code += "print({'numpy', 'pyarrow', 'importlib.metadata'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        labelled(),
+        [{"name": "Counter", "content": "There are 21."}],
+        {"task_id": 1, "reward": 0, "traj": [user("Count."), assistant("21.")]},
+    ],
+    ids=["who-and-when", "list", "tau"],
+)
+def test_a_plain_log_loads_no_other_reader(log, tmp_path):
+    write(tmp_path, {"log.json": json.dumps(log)})
+    code = "import sys, stepfinder.formats as f; f.read(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True)
+    assert "formats.reading" in loaded
+    assert re.findall(r"formats\.(?:spans|consoles|agents\.(?!folders))\S*", loaded) == []

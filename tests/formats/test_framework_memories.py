@@ -61,8 +61,8 @@ def test_adk_events_as_its_server_streams_them():
     assert run("".join(f"data: {line}\n\n" for line in text.splitlines())) == run(text)
 
 
-def test_an_agents_sdk_handoff_names_who_speaks_next():
+def test_an_agents_sdk_handoff_keeps_the_speaker_that_labels_are_keyed_on():
     call = {"type": "function_call", "call_id": "c", "name": "transfer_to_pricer", "arguments": ""}
     result = {"type": "function_call_output", "call_id": "c", "output": '{"assistant": "Pricer"}'}
     last = run([call, result, assistant("4.10")]).steps[-1]
-    assert (last.agent, last.parent) == ("Pricer", 0)
+    assert last.agent == "assistant"

@@ -3,6 +3,8 @@
 import gzip
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -139,25 +141,20 @@ def test_any_bytes(data, prefix):
     check(gzip.compress(prefix + data))
 
 
-@pytest.mark.parametrize(
-    "unit",
-    [
-        " ",
-        "\n",
-        "-",
-        "*",
-        '"',
-        "\\",
-        "[",
-        "a (to ",
-        "agent=",
-        "\x1b[",
-        "\x1b]",
-        "╭─",
-        "# Agent: ",
-        "Action: \n",
-    ],
-)
-def test_long_repeats_do_not_hang_a_pattern(unit):
-    for opening in ("", "a (to b):\n" * 2, "---------- a ----------\n", "# Agent: a\n## Task:"):
-        check(opening + unit * (60_000 // len(unit)))
+UNITS = [
+    " ", "\n", "-", "*", '"', "\\", "[", "a (to ", "agent=", "\x1b[", "\x1b]", "╭─", "# Agent: ",
+    "Action: \n",
+]  # fmt: skip
+
+
+def read_long_repeats():
+    for unit in UNITS:
+        print(repr(unit), flush=True)
+        for opening in ("", "a (to b):\n" * 2, "---------- a ----------\n", "# Agent: a\n## Task:"):
+            check(opening + unit * (60_000 // len(unit)))
+
+
+def test_long_repeats_do_not_hang_a_pattern():
+    """In a process of its own, which can be stopped inside a match. It prints each unit first."""
+    code = "from tests.formats.test_fuzz import read_long_repeats; read_long_repeats()"
+    subprocess.run([sys.executable, "-c", code], cwd=FIXTURES.parents[2], check=True, timeout=120)

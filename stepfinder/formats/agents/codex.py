@@ -1,9 +1,10 @@
 """Codex rollouts: `~/.codex/sessions/**/rollout-*.jsonl`."""
 
-from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.agents.runs import Runs, each_stream, objects
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, read_call, text_of
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import StepKind, Trajectory

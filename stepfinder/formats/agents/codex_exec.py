@@ -1,8 +1,9 @@
 """What `codex exec --json` prints. It does not hold the prompt."""
 
-from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.agents.runs import Runs, each_stream, objects
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import Trajectory

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from stepfinder.formats.agents.session import Runs, Session, each_document, each_stream, opening
+from stepfinder.formats.agents.runs import Runs, each_document, each_stream, opening
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 from stepfinder.trajectory import Trajectory
@@ -28,7 +29,7 @@ def detect(log: LogFile) -> bool:
 def read(log: LogFile) -> Runs:
     if "requests" in opening(log):
         return each_document(log, lambda chat, place: _chat(Session(place=place), chat))
-    return each_stream(log, _journal, lambda _: None)
+    return each_stream(log, _journal)
 
 
 def _journal(records: list[Record]) -> Trajectory:

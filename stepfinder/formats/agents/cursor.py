@@ -1,9 +1,11 @@
 """Cursor's agent transcripts, and what its CLI prints with `--output-format stream-json`."""
 
-from stepfinder.formats.agents.session import Runs, Session, between, each_stream, objects
+from stepfinder.formats.agents.runs import Runs, each_stream, objects
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import add_content, text_of
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed
+from stepfinder.formats.questions import between
 from stepfinder.formats.records import Record
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first

@@ -1,17 +1,17 @@
 """Gemini CLI's saved sessions, as one document or as a journal, and its `stream-json` output."""
 
-from stepfinder.formats.agents.session import (
+from stepfinder.formats.agents.runs import (
     Runs,
-    Session,
     each_document,
     each_stream,
     listed,
     objects,
     opening,
 )
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import text_of
-from stepfinder.formats.messages.exit_codes import any_failed, command_failed
 from stepfinder.formats.records import Record, within
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 from stepfinder.trajectory import Trajectory

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepfinder.errors import LogError
-from stepfinder.formats.agents.harbor_folders import RESULTS, TRAJECTORY, trial_folder
-from stepfinder.formats.agents.session import Runs, each_document, opening, verdict
+from stepfinder.formats.agents.folders import RESULTS, TRAJECTORY, trial_folder
+from stepfinder.formats.agents.runs import Runs, each_document, opening
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.atif import add_atif, is_atif
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
+from stepfinder.formats.outcomes import verdict
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, dicts, dig, fields
 from stepfinder.trajectory import StepKind, Trajectory

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from stepfinder.formats.agents.session import Session, verdict
+from stepfinder.formats.agents.session import Session
 from stepfinder.formats.messages.content import text_of
+from stepfinder.formats.outcomes import verdict
 from stepfinder.formats.values import (
     Json,
     as_dict,

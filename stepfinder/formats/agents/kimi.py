@@ -1,6 +1,7 @@
 """Kimi Code's `wire.jsonl`."""
 
-from stepfinder.formats.agents.session import Runs, Session, each_stream
+from stepfinder.formats.agents.runs import Runs, each_stream
+from stepfinder.formats.agents.session import Session
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call
 from stepfinder.formats.records import Record
@@ -21,7 +22,7 @@ def detect(log: LogFile) -> bool:
 
 
 def read(log: LogFile) -> Runs:
-    return each_stream(log, _session, lambda _: None)
+    return each_stream(log, _session)
 
 
 def _session(records: list[Record]) -> Trajectory:

@@ -1,6 +1,7 @@
 """Letta Code's `transcript.jsonl`."""
 
-from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.agents.runs import Runs, each_stream, objects
+from stepfinder.formats.agents.session import Session
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.records import Record
 from stepfinder.trajectory import Trajectory
@@ -13,7 +14,7 @@ def detect(log: LogFile) -> bool:
 
 
 def read(log: LogFile) -> Runs:
-    return each_stream(log, _transcript, lambda _: None)
+    return each_stream(log, _transcript)
 
 
 def _transcript(records: list[Record]) -> Trajectory:

@@ -1,15 +1,9 @@
 """OpenCode: `opencode export`, and what `opencode run --format json` prints."""
 
-from stepfinder.formats.agents.session import (
-    Runs,
-    Session,
-    each_document,
-    each_stream,
-    objects,
-    opening,
-)
+from stepfinder.formats.agents.runs import Runs, each_document, each_stream, objects, opening
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, dicts, dig, first
 from stepfinder.trajectory import Trajectory

@@ -5,20 +5,21 @@ from pathlib import Path
 
 from stepfinder.errors import LogError
 from stepfinder.formats.agents import openhands_v0
-from stepfinder.formats.agents.session import (
+from stepfinder.formats.agents.folders import OPENHANDS_STATE, holds_events
+from stepfinder.formats.agents.runs import (
     Runs,
-    Session,
     each_document,
     each_stream,
     listed,
     objects,
     opening,
-    templated_task,
 )
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, text_of
-from stepfinder.formats.messages.exit_codes import any_failed
+from stepfinder.formats.questions import templated_task
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import (
     Json,
@@ -33,7 +34,6 @@ from stepfinder.formats.values import (
 )
 from stepfinder.trajectory import Trajectory
 
-_STATE = "base_state.json"
 _SDK_EVENTS = ("SystemPromptEvent", "MessageEvent", "ActionEvent", "ObservationEvent")
 _BOOKKEEPING = (
     "ConversationStateUpdateEvent", "CondensationRequest", "Condensation", "PauseEvent",
@@ -55,16 +55,11 @@ def read(log: LogFile) -> Runs:
         return each_document(log, _instance)
     if folder := _stored_events(log):
         return each_document(log, lambda *_: _finish(_events(_event_files(folder))))
-    return each_stream(log, _stream, lambda _: None)
-
-
-def holds_events(path: Path) -> bool:
-    """Whether this is a saved conversation's folder of events, which is read with its state."""
-    return path.name == "events" and path.with_name(_STATE).is_file() and path.is_dir()
+    return each_stream(log, _stream)
 
 
 def _stored_events(log: LogFile) -> Path | None:
-    is_state = log.path and log.path.name == _STATE
+    is_state = log.path and log.path.name == OPENHANDS_STATE
     folder = log.path.with_name("events") if log.path and is_state else None
     return folder if folder and holds_events(folder) else None
 
@@ -84,7 +79,7 @@ def _stream(records: list[Record]) -> Trajectory:
     if len(records) == 1 and not records[0].place:
         raise LogError(
             "this is a single OpenHands event, not a run. Pass the conversation's folder, which "
-            f"holds {_STATE}, or its events as one JSON list."
+            f"holds {OPENHANDS_STATE}, or its events as one JSON list."
         )
     return _finish(_events(records))
 

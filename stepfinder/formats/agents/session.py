@@ -1,22 +1,19 @@
 """What the readers here share: a run that is told what happened, one event at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from stepfinder.errors import LogError
 from stepfinder.formats.account import Account
+from stepfinder.formats.agents.runs import listed
 from stepfinder.formats.declared_tools import declared_tools
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.records import Record, within
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
-from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, as_time
+from stepfinder.formats.values import Json, as_name, as_text, as_time
 from stepfinder.trajectory import StepKind, Trajectory
-
-Runs = Iterator[Trajectory | LogError]
 
 
 class Session:
@@ -37,9 +34,7 @@ class Session:
 
     def lines(self, records: Iterable[Record], time: str = "timestamp") -> Iterator[Json]:
         """Each record's object. Steps get the place and the time of the one last given."""
-        for record in records:
-            if record.ends_file:
-                raise record.error()
+        for record in map(Record.tolerated, records):
             place = within(self._outer, record.place)
             if record.damage:
                 self.account.damaged(place)
@@ -122,72 +117,3 @@ class Session:
         self.messages.append(message)
         self._turn = None
         return message
-
-
-def listed(values: object, path: str) -> list[Record]:
-    return [Record(value, f"{path}[{index}]") for index, value in enumerate(as_list(values))]
-
-
-def opening(log: LogFile) -> Json:
-    """The first record. One with a label is left to the reader whose steps the label counts."""
-    record = as_dict(next(iter(log.sample), None))
-    return {} if "mistake_step" in record else record
-
-
-def objects(log: LogFile) -> list[Json]:
-    """The first few records: enough to know a stream by, even if it has lost its start."""
-    return [value for value in log.sample[:16] if isinstance(value, dict)]
-
-
-def each_document(log: LogFile, build: Callable[[Json, str], Trajectory]) -> Runs:
-    """For a format in which each record is a run. `build` is given the record and its place."""
-    for record in log.records():
-        if record.damage:
-            yield record.error()
-        else:
-            yield attempt(record.place, build, as_dict(record.value), record.place)
-
-
-def each_stream(
-    log: LogFile, build: Callable[[list[Record]], Trajectory], session_id: Callable[[Json], object]
-) -> Runs:
-    """For a stream of events. Another run starts where a record names another session."""
-    run: list[Record] = []
-    current, has_events = "", False
-    for record in log.records():
-        named = as_name(session_id(as_dict(record.value)))
-        # A forked session opens with its own header and then its parent's.
-        if named and current and named != current and has_events:
-            yield attempt("", build, run)
-            run = []
-        has_events = bool(run) and (not named or named == current)
-        current = named or current
-        run.append(record)
-    yield attempt("", build, run)
-
-
-def between(text: str, opener: str, closer: str) -> str:
-    """What a prompt template has put between two marks. Empty unless both are there."""
-    inner, found, _ = text.partition(opener)[2].partition(closer)
-    return inner.strip() if found else ""
-
-
-def templated_task(prompt: str) -> str:
-    """The issue inside the prompt that a SWE-bench harness wraps around it, else the prompt."""
-    issue = (
-        between(prompt, "<pr_description>", "</pr_description>")
-        or between(prompt, "<issue_description>", "</issue_description>")
-        or between(prompt, "ISSUE:\n", "\nINSTRUCTIONS:")
-        or between(prompt, "Please solve this issue: ", "\nYou can execute bash commands")
-    )
-    return issue.removeprefix("Consider the following PR description:").strip() or prompt
-
-
-def verdict(scores: Iterable[object]) -> bool | None:
-    """Full marks on every score is success and on none is failure. A mix decides nothing."""
-    numbers = [score for score in scores if isinstance(score, int | float)]
-    # Past 1 it is a count or a rating, whose pass mark is unknown. NaN marks a missing score.
-    if not all(0 <= number <= 1 for number in numbers):
-        return None
-    passed = {number > 1 - 1e-6 for number in numbers}
-    return passed.pop() if len(passed) == 1 else None

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from stepfinder.formats.agents.session import Runs, Session, each_document, opening, templated_task
+from stepfinder.formats.agents.runs import Runs, each_document, opening
+from stepfinder.formats.agents.session import Session
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call
+from stepfinder.formats.questions import templated_task
 from stepfinder.formats.values import Json, as_list, as_name, as_text, decoded, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 

@@ -1,8 +1,9 @@
 """The transcripts that Windsurf's Cascade writes for its hooks."""
 
-from stepfinder.formats.agents.session import Runs, Session, each_stream, objects
+from stepfinder.formats.agents.runs import Runs, each_stream, objects
+from stepfinder.formats.agents.session import Session
+from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import as_dict, as_name, first
 from stepfinder.trajectory import Trajectory
@@ -21,7 +22,7 @@ def detect(log: LogFile) -> bool:
 
 
 def read(log: LogFile) -> Runs:
-    return each_stream(log, _transcript, lambda _: None)
+    return each_stream(log, _transcript)
 
 
 def _transcript(records: list[Record]) -> Trajectory:

@@ -9,6 +9,7 @@ from stepfinder.errors import LogError
 from stepfinder.formats.consoles import crewai_verbose
 from stepfinder.formats.consoles.sections import sections
 from stepfinder.formats.log_file import LogFile, attempt
+from stepfinder.formats.records import Record
 from stepfinder.formats.transcript import Message, Transcript
 from stepfinder.formats.values import as_name, as_text, as_time, fields, first
 from stepfinder.trajectory import StepKind, Trajectory
@@ -64,9 +65,7 @@ def _is_json_entry(value: object) -> bool:
 
 
 def _json_entries(log: LogFile) -> Iterator[_Entry]:
-    for record in log.records():
-        if record.ends_file:
-            raise record.error()
+    for record in map(Record.tolerated, log.records()):
         entry = fields(record.value)
         status = as_name(entry.get("status"))
         if not status or "agent" not in entry:

@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 
+from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.messages.claude_code import DELEGATING_TOOLS, is_notice
 from stepfinder.formats.messages.content import read_call, read_result, text_of
 from stepfinder.formats.messages.conversation import Conversation
 from stepfinder.formats.messages.dialects import ROLES
-from stepfinder.formats.messages.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.transcript import Message, Result
 from stepfinder.formats.values import (
     Json,

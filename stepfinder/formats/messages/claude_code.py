@@ -1,8 +1,11 @@
 """Claude Code transcripts and streamed output: lines that wrap Anthropic messages."""
 
+from collections.abc import Iterable
+
 from stepfinder.formats.account import holds_words
 from stepfinder.formats.messages.conversation import Conversation
 from stepfinder.formats.messages.dialects import parse_message
+from stepfinder.formats.records import Record
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import (
     Json,
@@ -40,6 +43,23 @@ def is_claude_code(value: object) -> bool:
     if line.get("type") in ("user", "assistant") and "role" in as_dict(line.get("message")):
         return True
     return "type" in line and not _LINE_KEYS.isdisjoint(line)
+
+
+def claude_sessions(records: Iterable[Record]) -> list[Conversation]:
+    sessions: dict[str, Session] = {}
+    session = Session()
+    for record in records:
+        if record.damage:
+            session.conversation.account.damaged(record.tolerated().place)
+            continue
+        line = fields(record.value)
+        if key := as_name(line.get("session_id")):
+            # A resumed session gets a new id, and goes on from a line of the old one.
+            goes_on = not sessions or as_name(line.get("parent_uuid")) in session.agent_of_line
+            session = sessions.setdefault(key, session if goes_on else Session())
+        session.add(record.value, record.place)
+    found = [each.conversation for each in dict.fromkeys([*sessions.values(), session])]
+    return [each for each in found if each.messages or each.account.warnings] or found[:1]
 
 
 class Session:

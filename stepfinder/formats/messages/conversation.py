@@ -7,6 +7,7 @@ from itertools import pairwise
 from stepfinder.errors import LogError
 from stepfinder.formats.account import Account
 from stepfinder.formats.delegation import with_parents
+from stepfinder.formats.exit_codes import exit_failed
 from stepfinder.formats.labels import is_labelled, with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages import adk
@@ -15,13 +16,12 @@ from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Result, Transcript
-from stepfinder.formats.values import Json, exit_failed, fields
+from stepfinder.formats.values import Json, fields
 from stepfinder.trajectory import StepKind, Trajectory
 
 _PERSON = re.compile(
     r"_?(?:user|human|admin|customer)(?:[ _-]?(?:proxy|agent)){0,2}", re.IGNORECASE
 )
-_HANDOFF_RESULT = re.compile(r"""\{["']assistant["']: ["']([^"\\]{1,200})["']\}""")
 _ECHOES = {"model_client_streaming_chunk_event", "user_input_requested_event", adk.CHUNK}
 BESIDE_MESSAGES = "beside_messages"
 """The type of a system prompt that stands outside the list, where labels do not count it."""
@@ -85,7 +85,6 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
     if {"chat_history", "summary"} <= conversation.record.keys():
         _name_ag2_sides(messages)
     _settle_speakers(messages)
-    _name_handoff_targets(messages)
     for previous, message in pairwise([Message(), *messages]):
         if message.type == INSTRUCTIONS:
             transcript.roles.setdefault("assistant", message.text)
@@ -97,20 +96,6 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
         else:
             transcript.add(message)
     return conversation.finish(transcript)
-
-
-def _name_handoff_targets(messages: list[Message]) -> None:
-    """In the Agents SDK's plain items, only a handoff's result says who speaks next."""
-    agent = ""
-    for message in messages:
-        if message.type == "function_call_output" and message.results:
-            handoff = _HANDOFF_RESULT.fullmatch(message.results[0].text)
-            agent = handoff[1] if handoff else agent
-        elif message.kind is StepKind.USER:
-            # The application chooses who starts the next turn.
-            agent = ""
-        elif message.kind is StepKind.AGENT:
-            message.name = message.name or agent
 
 
 def _name_ag2_sides(messages: list[Message]) -> None:

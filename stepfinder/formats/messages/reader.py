@@ -1,22 +1,17 @@
 """Files of messages: either each record is a run, or the records are the messages of a run."""
 
-import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
-from enum import Enum
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stepfinder.errors import LogError
-from stepfinder.formats.limits import MAX_DEPTH, TOO_DEEP
 from stepfinder.formats.log_file import LogFile, attempt
-from stepfinder.formats.messages.claude_code import Session, is_claude_code
+from stepfinder.formats.messages.claude_code import claude_sessions, is_claude_code
 from stepfinder.formats.messages.containers import find_conversations, holds_messages
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.messages.items import is_item
 from stepfinder.formats.records import Record, within
-from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.values import as_dict, as_name, fields, first
-from stepfinder.formats.well_formed import well_formed
 from stepfinder.trajectory import StepKind, Trajectory
 
 _RUN_KEYS = ("conversation_id", "session_id", "thread_id", "trace_id", "run_id")
@@ -30,7 +25,7 @@ def detect(log: LogFile) -> bool:
 def read(log: LogFile) -> Iterator[Trajectory | LogError]:
     sample = log.sample
     if any(map(is_claude_code, sample)):
-        return _runs(_claude_sessions(log.records()))
+        return _runs(claude_sessions(log.records()))
     events = sum(map(_is_event, sample))
     if events and events >= sum(holds_messages(value) for value in sample if not _is_event(value)):
         return _runs(_event_streams(log.records()))
@@ -112,7 +107,7 @@ def _event_streams(records: Iterable[Record]) -> list[Conversation]:
     damaged = []
     for record in records:
         if record.damage:
-            damaged.append((key, _tolerated(record)))
+            damaged.append((key, record.tolerated()))
             continue
         key = as_name(first(fields(record.value), *_RUN_KEYS)) or key
         conversation = runs.setdefault(key, Conversation())
@@ -125,13 +120,6 @@ def _event_streams(records: Iterable[Record]) -> list[Conversation]:
     if len(runs) > 1 and all(len(run.messages) <= 1 for run in runs.values()):
         return [_as_one(runs.values())]
     return list(runs.values())
-
-
-def _tolerated(record: Record) -> Record:
-    """A damaged line costs one message. A damaged document could cost any number of them."""
-    if record.ends_file:
-        raise record.error()
-    return record
 
 
 def _add_update(conversation: Conversation, node: str, added: list[Any], place: str) -> None:
@@ -151,71 +139,13 @@ def _as_one(parts: Iterable[Conversation]) -> Conversation:
     return whole
 
 
-def _claude_sessions(records: Iterable[Record]) -> list[Conversation]:
-    sessions: dict[str, Session] = {}
-    session = Session()
-    for record in records:
-        if record.damage:
-            session.conversation.account.damaged(_tolerated(record).place)
-            continue
-        line = fields(record.value)
-        if key := as_name(line.get("session_id")):
-            # A resumed session gets a new id, and goes on from a line of the old one.
-            goes_on = not sessions or as_name(line.get("parent_uuid")) in session.agent_of_line
-            session = sessions.setdefault(key, session if goes_on else Session())
-        session.add(record.value, record.place)
-    found = [each.conversation for each in dict.fromkeys([*sessions.values(), session])]
-    return [each for each in found if each.messages or each.account.warnings] or found[:1]
-
-
-def from_messages(messages: Iterable[Any], *, id: str = "messages") -> Trajectory:  # noqa: A002
-    """A run from messages in memory: dicts, or a framework's own objects, in any dialect.
-
-    An object that holds the messages, such as a LangGraph state or a `TaskResult`, works too.
-    """
-    try:
-        if isinstance(messages, str | bytes):
-            raise LogError("this is text, not a list of messages. For a file, use `read`.")
-        value = _plain(messages, MAX_DEPTH)
-        if isinstance(value, list) and any(map(is_claude_code, value[:64])):
-            found = _claude_sessions(Record(item, f"messages[{i}]") for i, item in enumerate(value))
-        else:
-            found = list(find_conversations(value, "messages" if isinstance(value, list) else ""))
-        if len(found) != 1:
-            several = f"these are {len(found)} runs. Pass the messages of one."
-            raise LogError(several if found else _NO_MESSAGES)
-        return dataclasses.replace(
-            well_formed(with_text_calls(to_trajectory(found[0]))), id=id, format="messages"
-        )
-    except LogError as error:
-        raise LogError(f"{id}: {error}") from None
-    except RecursionError:
-        raise LogError(f"{id}: {TOO_DEEP}") from None
-
-
-def _plain(value: Any, depth: int) -> Any:
-    """JSON data from pydantic models, dataclasses and plain objects."""
-    if isinstance(value, Enum):
-        return _plain(value.value, depth)
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if depth == 0:
-        raise LogError(TOO_DEEP)
-    if hasattr(value, "raw_item"):
-        # An Agents SDK item refers to its whole agent, tools and all.
-        agent = getattr(getattr(value, "agent", None), "name", None)
-        value = {"type": getattr(value, "type", None), "agent": agent, "raw_item": value.raw_item}
-    elif hasattr(value, "model_dump"):
-        value = value.model_dump()
-    elif hasattr(value, "to_messages") and hasattr(value, "dict"):
-        # A smolagents step.
-        value = value.dict()
-    elif dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif hasattr(value, "content") and hasattr(value, "__dict__"):
-        value = {"type": type(value).__name__} | vars(value)
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item, depth - 1) for key, item in value.items()}
-    if isinstance(value, Iterable) and not isinstance(value, bytes):
-        return [_plain(item, depth - 1) for item in value]
-    return str(value)
+def only_run(value: object) -> Trajectory:
+    """The run in data that is already in memory."""
+    if isinstance(value, list) and any(map(is_claude_code, value[:64])):
+        found = claude_sessions(Record(item, f"messages[{i}]") for i, item in enumerate(value))
+    else:
+        found = list(find_conversations(value, "messages" if isinstance(value, list) else ""))
+    if len(found) != 1:
+        several = f"these are {len(found)} runs. Pass the messages of one."
+        raise LogError(several if found else _NO_MESSAGES)
+    return to_trajectory(found[0])

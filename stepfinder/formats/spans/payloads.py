@@ -6,21 +6,11 @@ from stepfinder.formats.messages.containers import find_items
 from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.python_repr import from_repr
+from stepfinder.formats.spans.cut_json import is_cut_json, mended
 from stepfinder.formats.spans.events import CHOICE, event_message
 from stepfinder.formats.spans.span import Span
 from stepfinder.formats.transcript import Message, Result
-from stepfinder.formats.values import (
-    Json,
-    as_dict,
-    as_list,
-    as_name,
-    as_text,
-    decoded,
-    dicts,
-    dig,
-    is_cut_json,
-    mended,
-)
+from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, decoded, dicts, dig
 from stepfinder.trajectory import StepKind
 
 _WRAPPER_KEYS = {

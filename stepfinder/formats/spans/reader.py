@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 
 from stepfinder.errors import LogError
+from stepfinder.formats.account import in_brackets
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record
 from stepfinder.formats.spans import otel, platforms
 from stepfinder.formats.spans.scores import mlflow_scores
 from stepfinder.formats.spans.span import LANGFUSE, LANGSMITH, MADE_UP, Span
-from stepfinder.formats.spans.steps import to_trajectory
 from stepfinder.formats.values import Json, as_dict, fields
 from stepfinder.trajectory import Trajectory
 
@@ -57,6 +57,9 @@ def read(log: LogFile) -> Iterator[Trajectory | LogError]:
 
 
 def read_records(records: Iterable[Record], log: LogFile) -> Iterator[Trajectory | LogError]:
+    # Every JSON log is asked whether it holds spans, and most never get this far.
+    from stepfinder.formats.spans.steps import to_trajectory
+
     spans, damage, lost_traces = _gather(records, log)
     for span in spans:
         span.settle()
@@ -66,28 +69,25 @@ def read_records(records: Iterable[Record], log: LogFile) -> Iterator[Trajectory
     if len(runs) < len(traces):
         log.warnings.append(f"skipped {len(traces) - len(runs)} traces of infrastructure only")
     if damage and len(runs) == 1:
-        more = f" and {len(damage) - 5} more" if damage[5:] else ""
-        places = "; ".join(str(error).partition(":")[0] for error in damage[:5])
-        log.warnings.append(f"skipped a damaged record, so steps may be missing ({places}{more})")
+        places = in_brackets(record.place for record in damage)
+        log.warnings.append(f"skipped a damaged record, so steps may be missing{places}")
         damage = []
     for trace in runs:
         place = f"trace {trace[0].trace}" if runs[1:] and trace[0].trace else ""
         yield attempt(place, to_trajectory, trace)
     # Among several traces, there is no telling which of them lost a span.
-    yield from damage + lost_traces
+    yield from [record.error() for record in damage] + lost_traces
 
 
 def _gather(
     records: Iterable[Record], log: LogFile
-) -> tuple[list[Span], list[LogError], list[LogError]]:
+) -> tuple[list[Span], list[Record], list[LogError]]:
     spans: dict[tuple[str, str], Span] = {}
     damage, lost_traces, strays = [], [], []
-    for record in records:
-        if record.ends_file:
-            raise record.error()
+    for record in map(Record.tolerated, records):
         found = list(_find_spans(record.value, record.place))
         if record.damage:
-            damage.append(record.error())
+            damage.append(record)
         elif not found and isinstance(as_dict(record.value).get("spans"), str):
             lost_traces.append(LogError(f"{record.place}: {_BAD_CELL}"))
         elif not found and fields(record.value).get("object") != "trace":
@@ -100,8 +100,7 @@ def _gather(
             if known is not span:
                 known.update(span)
     if strays and spans:
-        more = f" and {len(strays) - 1} more" if strays[1:] else ""
-        log.warnings.append(f"skipped a record that holds no span ({strays[0]}{more})")
+        log.warnings.append(f"skipped a record that holds no span{in_brackets(strays)}")
     return list(spans.values()), damage, lost_traces
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from stepfinder.errors import LogError
+from stepfinder.formats.exit_codes import exit_failed
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.containers import find_items
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
@@ -13,16 +14,7 @@ from stepfinder.formats.run_fields import OUTCOME_FLAGS
 from stepfinder.formats.tables.times import read_times
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
-from stepfinder.formats.values import (
-    Json,
-    as_dict,
-    as_flag,
-    as_text,
-    decoded,
-    dicts,
-    exit_failed,
-    snake,
-)
+from stepfinder.formats.values import Json, as_dict, as_flag, as_text, decoded, dicts, snake
 from stepfinder.trajectory import Step, StepKind, Trajectory
 
 RUN_KEYS = (

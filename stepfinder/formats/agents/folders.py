@@ -1,9 +1,13 @@
-"""The layout of a Harbor job's folder: JOB/TRIAL/[steps/STEP/]{agent,verifier}."""
+"""Runs that are kept in several files.
+
+Harbor has JOB/TRIAL/[steps/STEP/]{agent,verifier}, and OpenHands a state beside its events.
+"""
 
 from pathlib import Path
 
 TRAJECTORY = "trajectory.json"
 RESULTS = ("result.json", "results.json")
+OPENHANDS_STATE = "base_state.json"
 _OF_A_JOB = {*RESULTS, "config.json", "lock.json", "job.log"}
 _OF_A_TRIAL = {*_OF_A_JOB, "trial.log", "exception.txt", "verifier", "artifacts", "user-agent"}
 
@@ -16,8 +20,14 @@ def trial_folder(path: Path) -> Path | None:
     return agent.parent if agent.name == "agent" and _is_trial(agent.parent) else None
 
 
+def holds_events(path: Path) -> bool:
+    return path.name == "events" and path.with_name(OPENHANDS_STATE).is_file() and path.is_dir()
+
+
 def is_side_file(path: Path) -> bool:
-    """Whether this file or folder is kept beside a trial's run, and is not one itself."""
+    """Whether a file or folder met in a folder is part of a run that another file stands for."""
+    if holds_events(path):
+        return True
     folder = path.parent
     if folder.name == "agent" and _is_trial(folder.parent):
         # The agent's own logs tell the same run again, and are read only in the trajectory's place.

@@ -1,4 +1,4 @@
-"""The exit code that a coding agent's shell tool writes around a command's output."""
+"""The exit code that a shell tool or a code executor writes around a command's output."""
 
 import re
 
@@ -23,6 +23,15 @@ _AFTER = (
     rf"\nExit Code: {_CODE}(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*"
     r"(?:\n</untrusted_context>)?",
 )
+_AUTOGEN = re.compile(
+    r"\s*+(?:exitcode: ?|The script ran[^\n]{0,60}?exit code:? \(?)(-?\d{1,9})", re.IGNORECASE
+)
+
+
+def exit_failed(output: str) -> bool | None:
+    """Whether the report of an AutoGen code executor gives an exit code other than 0."""
+    match = _AUTOGEN.match(output)
+    return int(match[1]) != 0 if match else None
 
 
 def command_failed(output: str) -> bool | None:
