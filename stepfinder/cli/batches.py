@@ -1,6 +1,7 @@
 """The batches that `triage` is given: logs to attribute, or what StepFinder wrote of them."""
 
 import argparse
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from stepfinder.attribution.result import Attribution
 from stepfinder.cli.main import BAD_INPUT
+from stepfinder.cli.reading import shareable
 from stepfinder.cli.remarks import Remarks
 from stepfinder.cli.scoring import Attributions
 from stepfinder.console import excerpt, note, progress, warn
@@ -16,7 +18,7 @@ from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.formats.records import within
 from stepfinder.formats.sources import STDIN, Source, list_sources
-from stepfinder.trajectory import Trajectory
+from stepfinder.trajectory import PLACEHOLDER, Trajectory
 from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
 from stepfinder.triage.outcomes import names_of
 from stepfinder.triage.saved import holds, read_batch, read_records
@@ -56,7 +58,11 @@ class Batches:
     def __init__(self, arguments: argparse.Namespace, skipped: Collection[str]) -> None:
         self._arguments, self._skipped = arguments, skipped
         self.labels = LabelsFile(arguments.labels) if arguments.labels else None
-        self._outcomes = read_outcomes(arguments.outcomes) if arguments.outcomes else {}
+        if self.labels:
+            entries = self.labels.entries
+            self.labels.entries = {key: shareable(arguments, entries[key]) for key in entries}
+        outcomes = read_outcomes(arguments.outcomes) if arguments.outcomes else {}
+        self._outcomes = {shareable(arguments, name): outcomes[name] for name in outcomes}
         self._outcomes_given = len(self._outcomes)
         self.exit_status = 0
 
@@ -76,9 +82,22 @@ class Batches:
             one if isinstance(one, Batch) else self._read(*one, None).result().batch
             for one in earlier
         ]
-        result = builder.result(baselines)
+        result = builder.result([self._shareable(one) for one in baselines])
         self._report_unused_outcomes()
         return result
+
+    def _shareable(self, batch: Batch) -> Batch:
+        """Keys hold agents' names in lower case, placeholders included."""
+
+        def key(text: str) -> str:
+            return PLACEHOLDER.sub(lambda found: found[0].lower(), hidden(text))
+
+        hidden = partial(shareable, self._arguments)
+        patterns: Counter[tuple[str, ...]] = Counter()
+        for keys, count in batch.patterns.items():
+            patterns[tuple(map(key, keys))] += count
+        titles = {key(one): hidden(title) for one, title in batch.titles.items()}
+        return replace(batch, name=hidden(batch.name), patterns=patterns, titles=titles)
 
     def _read(self, name: str, inputs: _Inputs, page: "AttributionPage | None") -> TriageBuilder:
         builder = TriageBuilder(
@@ -121,13 +140,14 @@ class Batches:
                 try:
                     if record.damage:
                         raise LogError(record.damage)
-                    run = builder.add(record.value)
+                    line = shareable(self._arguments, record.value)
+                    run = builder.add(line)
                 except LogError as error:
                     note(f"error: {within(source.name, record.place)}: {error}")
                     self.exit_status = BAD_INPUT
                     continue
                 if run and page is not None and not run.succeeded:
-                    page.add_line(record.value | {"succeeded": run.succeeded})
+                    page.add_line(line | {"succeeded": run.succeeded})
 
     def _report_unused_outcomes(self) -> None:
         if ids := list(self._outcomes):

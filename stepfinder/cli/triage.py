@@ -17,6 +17,7 @@ from pathlib import Path
 
 from stepfinder.checks import Checks
 from stepfinder.cli.batches import Batches
+from stepfinder.cli.reading import shareable
 from stepfinder.cli.scoring import add_scoring_arguments, open_page
 from stepfinder.console import note, warn
 from stepfinder.errors import ConfigError
@@ -71,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         triage = batches.triage(page)
         if page is not None:
             page.set_triage(triage)
-    failures, retrain = gate.failures(triage), _retrain_command(arguments)
+    failures, retrain = gate.failures(triage), shareable(arguments, _retrain_command(arguments))
     if arguments.junit:
         write_text(arguments.junit, triage_junit(triage, failures))
     if arguments.markdown:

@@ -10,7 +10,7 @@ from typing import Any
 
 from stepfinder.console import excerpt, warn
 from stepfinder.errors import LogError
-from stepfinder.trajectory import Label, Step, Trajectory, agent_key
+from stepfinder.trajectory import PLACEHOLDER, Label, Step, Trajectory, agent_key
 
 FORMAT_VERSION = 1
 
@@ -169,7 +169,8 @@ def _labelled(trajectory: Trajectory, entry: LabelEntry, path: str | Path) -> Tr
     if entry.step >= len(trajectory):
         raise LogError(f"{claim}, but the run has steps 0 to {len(trajectory) - 1}. {remedy}")
     speaker = trajectory.steps[entry.step].agent
-    if entry.agent is not None and agent_key(entry.agent) != agent_key(speaker):
+    is_redacted = PLACEHOLDER.search(f"{entry.agent} {speaker}")
+    if entry.agent is not None and not is_redacted and agent_key(entry.agent) != agent_key(speaker):
         raise LogError(
             f"{claim} by {excerpt(entry.agent)}, but that step is by {excerpt(speaker)}. {remedy}"
         )

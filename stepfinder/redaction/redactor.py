@@ -90,15 +90,10 @@ class _Repeats:
         # For a secret's longest word: how far into the secret it starts, and the secret's length.
         self._shapes: dict[str, set[tuple[int, int]]] = defaultdict(set)
 
-    def add(self, written: str, secret: Secret) -> None:
-        if secret.kind == "EMAIL" or written in self._known or _ORDINARY.fullmatch(written):
+    def add(self, written: str, found: Secret) -> None:
+        if written in self._known or _ORDINARY.fullmatch(written):
             return
-        for form in (
-            written,
-            secret.value,
-            json.dumps(written)[1:-1],
-            quote(written, "", errors="replace"),
-        ):
+        for form, secret in _forms(written, found):
             word = max(
                 _WORD.finditer(_blanked(_ESCAPE, form)), key=lambda one: len(one[0]), default=None
             )
@@ -113,6 +108,19 @@ class _Repeats:
                 start = word.start() - offset
                 if start >= 0 and (secret := self._known.get(text[start : start + length])):
                     yield secret._replace(start=start, end=start + length)
+
+
+def _forms(written: str, secret: Secret) -> list[tuple[str, Secret]]:
+    """The other ways in which a run may spell the secret, or give it away."""
+    if secret.kind != "EMAIL":
+        escaped = json.dumps(written)[1:-1], quote(written, "", errors="replace")
+        return [(form, secret) for form in (written, secret.value, *escaped)]
+    # Left in, a user name taken from an address would also look invented to the checks.
+    mailbox = secret.value.partition("@")[0]
+    if not re.match(r"[a-z]+[\d._]", mailbox):
+        return []
+    forms = mailbox, "_".join(re.findall(r"[a-z]+|\d+", mailbox))
+    return [(form, secret._replace(kind="USER", value=form)) for form in forms]
 
 
 def _replaced(text: str, secrets: list[Secret]) -> str:

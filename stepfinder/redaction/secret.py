@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from stepfinder.console import warn
 from stepfinder.paths import cache_dir
 
-Kind = Literal["KEY", "PASSWORD", "EMAIL", "PHONE", "CARD"]
+Kind = Literal["KEY", "PASSWORD", "EMAIL", "USER", "PHONE", "CARD"]
 
 _KEY_VARIABLE = "STEPFINDER_REDACT_KEY"
 

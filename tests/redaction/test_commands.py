@@ -89,7 +89,7 @@ def test_an_error_that_quotes_a_log(tmp_path, capsys):
 
 
 def test_the_judge_is_sent_no_secret(logs, capsys, server):
-    judge = ["--judge", "--llm-base-url", server.url, "--llm-model", "scripted"]
+    judge = ["--judge-all", "--llm-base-url", server.url, "--llm-model", "scripted"]
     output(capsys, "attribute", logs, "--redact", *judge)
     sent = json.dumps([request.body for request in server.received])
     assert "[KEY-" in sent

@@ -110,6 +110,11 @@ def test_a_password_named_once_goes_from_the_whole_run():
     assert arguments["source"] == f"x({arguments['password']})"
 
 
+def test_a_user_name_that_gives_an_address_away_goes_too():
+    assert masked(f"{EMAIL} is mia_li, not mia_lin") == "@@ is @@, not mia_lin"
+    assert masked(EMAIL.replace("mia.li", "support") + " is support") == "@@ is support"
+
+
 def test_a_run_keeps_its_fingerprint_until_it_is_edited():
     run = Trajectory("run", (Step(f"Clerk {EMAIL}", "a"), Step(f"Clerk x{EMAIL}", PHONE)))
     hidden = redact(run)
