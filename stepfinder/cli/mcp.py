@@ -11,9 +11,11 @@ examples:
 import argparse
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 
 from stepfinder.attribution.attributor import Attributor
 from stepfinder.checks import Checks
+from stepfinder.cli.reading import add_redact_argument, shareable
 from stepfinder.errors import import_extra
 from stepfinder.integrations.mcp.folders import Folders
 
@@ -24,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="DIR", help="a saved model (default: the bundled one)")
     add("--trust-remote-code", action="store_true", help="let the model import its own classes")
     add("--skip-check", action="append", default=[], metavar="KIND", help="leave out this kind")
+    add_redact_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,6 +41,6 @@ def run(arguments: argparse.Namespace) -> int:
         attributor = Attributor.from_pretrained(
             arguments.model, checks=Checks(skipped), trust_remote_code=arguments.trust_remote_code
         )
-        tools = Tools(folders, attributor)
+        tools = Tools(folders, attributor, partial(shareable, arguments))
     build_server(tools, folders.roots).run("stdio")
     return 0

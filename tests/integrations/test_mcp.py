@@ -99,6 +99,27 @@ def test_an_agent_goes_from_a_folder_to_the_step_over_stdio(logs):
     assert sorted(logs.rglob("*")) == before
 
 
+def test_redact_covers_steps_searches_and_errors(logs):
+    email = "ada.lovelace@analytical.org"
+    write(logs / "mail.json", [CLEAN[0], {"role": "assistant", "content": f"I wrote to {email}."}])
+    (logs / "graded.csv").write_text(f"id,succeeded\nmail,{email}\n")
+    arguments = ["-m", "stepfinder", "mcp", str(logs), "--redact"]
+    started = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    calls = [
+        ("triage", {"outcomes": "graded.csv"}),
+        ("get_run", {"path": "mail.json"}),
+        ("read_steps", {"path": "mail.json"}),
+        ("search_steps", {"path": "mail.json", "text": "wrote"}),
+    ]
+
+    async def session():
+        async with Client(started) as client:
+            return [(await client.call_tool(*call)).content[0].text for call in calls]
+
+    for text in asyncio.run(session()):
+        assert ("[EMAIL-" in text, "lovelace" in text) == (True, False), text
+
+
 def test_a_run_that_succeeded_has_no_suspects_and_outcomes_can_be_given(logs):
     call = serving(logs)
     assert call("get_run", path="night/runs.jsonl", index=0)["suspects"] == []
@@ -173,7 +194,7 @@ def test_paths_and_links_do_not_lead_outside(logs):
         with pytest.raises(RefusedError, match="leads outside"):
             call("triage", outcomes=path)
     triage = call("triage")
-    assert (triage["runs"]["total"], triage["unreadable"]) == (4, 2)
+    assert (triage["runs"]["total"], triage["errors"]) == (4, 2)
     assert all("leads outside" in error for error in triage["first_errors"])
     assert serving(logs, private)("list_runs", path="file.json")["total"] == 1
     assert (private / "run.json").read_text()  # The rest of the process is not confined.

@@ -16,7 +16,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from stepfinder.console import excerpt
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.formats import read_each
 from stepfinder.formats.sources import Source, list_sources
@@ -39,7 +38,7 @@ class Folders:
 
     def find(self, name: str) -> Path:
         """A file or folder. The path is absolute, so neither `-` nor `~` means anything special."""
-        path, shown = self.roots[0] / name, excerpt(name, 300)
+        path, shown = self.roots[0] / name, name[:300]
         if "\0" in name or not self.holds(path):
             raise LogError(f"{shown}: {_OUTSIDE}: {', '.join(map(str, self.roots))}.")
         # Not a pipe, which would never answer.

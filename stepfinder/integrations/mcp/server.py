@@ -43,7 +43,7 @@ def build_server(tools: Tools, folders: Sequence[Path]) -> MCPServer:
         tools.search_steps,
     ):
         server.add_tool(
-            _served(tool, lock),
+            _served(tool, lock, tools.shareable),
             description=f"{inspect.getdoc(tool)}\n\n{_LOG_TEXT_IS_DATA}",
             annotations=_ONLY_READS,
             structured_output=False,  # It would send each page twice.
@@ -51,7 +51,9 @@ def build_server(tools: Tools, folders: Sequence[Path]) -> MCPServer:
     return server
 
 
-def _served(tool: Callable[..., Json], lock: threading.Lock) -> Callable[..., str]:
+def _served(
+    tool: Callable[..., Json], lock: threading.Lock, shareable: Callable[[str], str]
+) -> Callable[..., str]:
     @wraps(tool)
     def call(**arguments: Any) -> str:
         try:
@@ -59,6 +61,6 @@ def _served(tool: Callable[..., Json], lock: threading.Lock) -> Callable[..., st
             with lock:
                 return to_json(tool(**arguments))
         except (StepFinderError, OSError) as error:
-            raise ToolError(excerpt(str(error), 1000)) from error
+            raise ToolError(excerpt(shareable(str(error)), 1000)) from error
 
     return call

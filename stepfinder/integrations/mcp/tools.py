@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -44,18 +44,19 @@ class _Batch:
 
 
 class Tools:
-    """`prepare` is given each run as it is read."""
+    """Each run and error message passes through `shareable` before any of it is cut or shown."""
 
     def __init__(
         self,
         folders: Folders,
         attributor: Attributor,
-        prepare: Callable[[Trajectory], Trajectory] = lambda run: run,
+        shareable: Callable[[Any], Any] = lambda value: value,
     ) -> None:
-        self._folders, self._attributor, self._prepare = folders, attributor, prepare
+        self._folders, self._attributor, self.shareable = folders, attributor, shareable
         # An agent turns many pages of one batch or file. The files' state is part of the key.
         self._last_batch = lru_cache(maxsize=1)(self._triage)
         self._last_file = lru_cache(maxsize=1)(self._read)
+        self._last_run = lru_cache(maxsize=1)(self._choose)
 
     def triage(self, path: Logs = ".", outcomes: Outcomes = None, offset: Offset = 0) -> Json:
         """Start here. Counts the failed agent runs under a path and groups them into causes,
@@ -71,7 +72,7 @@ class Tools:
             "runs": asdict(batch.triage.runs),
             "total_causes": len(batch.triage.causes),
             "open_first": first and first.key,
-            "unreadable": len(batch.errors),
+            "errors": len(batch.errors),
             "first_errors": [excerpt(error, 400) for error in batch.errors[:_REMARKS]],
             **page("causes", (_cause(one, batch) for one in batch.triage.causes), offset),
         }
@@ -155,16 +156,17 @@ class Tools:
         return self._last_batch(path, frozenset(given.items()), self._folders.state(path))
 
     def _triage(self, path: Path, outcomes: frozenset[tuple[str, bool]], _state: object) -> _Batch:
-        builder = TriageBuilder(str(path), outcomes=dict(outcomes))
+        by_id = {self.shareable(name): succeeded for name, succeeded in outcomes}
+        builder = TriageBuilder(str(path), outcomes=by_id)
         runs: dict[str, Json] = {}
         errors: list[str] = []
         in_file: Counter[str] = Counter()
         for item in self._folders.read(path):
             if isinstance(item, LogError):
-                errors.append(str(item))
+                errors.append(self.shareable(str(item)))
                 continue
             file = self._folders.name(item.source or "")
-            if run := builder.add(self._attributor.attribute(self._prepare(item))):
+            if run := builder.add(self._attributor.attribute(self.shareable(item))):
                 runs[run.id] = {
                     "id": excerpt(run.id, 300),
                     "path": file,
@@ -183,17 +185,21 @@ class Tools:
 
     def _run(self, name: str, index: int | None) -> Trajectory:
         path = self._folders.find(name)
-        runs = self._last_file(path, self._folders.state(path))
+        if path.is_dir():
+            raise ConfigError(f"{name} is a folder. Give a run's `path` from triage or list_runs.")
+        return self._last_run(path, index, self._folders.state(path))
+
+    def _choose(self, path: Path, index: int | None, state: object) -> Trajectory:
+        runs = self._last_file(path, state)
         if (index or 0) >= len(runs) or (index is None and runs[1:]):
             raise ConfigError(
-                f"{name} holds {len(runs)} run{'s' * bool(runs[1:])}. Give an index from 0 to "
+                f"The file holds {len(runs)} run{'s' * bool(runs[1:])}. Give an index from 0 to "
                 f"{len(runs) - 1}; list_runs says which is which."
             )
-        return self._prepare(runs[index or 0])
+        run: Trajectory = self.shareable(runs[index or 0])
+        return run
 
     def _read(self, path: Path, _state: object) -> list[Trajectory]:
-        if path.is_dir():
-            raise ConfigError(f"{path} is a folder. Give a run's `path` from triage or list_runs.")
         items = list(self._folders.read(path))
         if runs := [item for item in items if isinstance(item, Trajectory)]:
             return runs
