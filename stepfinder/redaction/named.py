@@ -24,13 +24,13 @@ _NAME = re.compile(
     r"""(?<![\w-])
     (?P<name>(?i:(?:api|access|secret|private|license)\ key)|[\w-]{2,80}+)(?:
         [\\"'\]*]{0,9}+[ \t]{0,20}+(?:,\s*+[\\"']++value[\\"']++\ ?)?
-        (?P<sign>=>|:=|[:：]|=(?!=)|%3D)(?:\*\*(?=\ ))?
-      | (?P<prose>\ (?:is|was|es|to):?(?=\ )|(?=\ [\\"'`]))
-      | (?P<tag>>)
+        (?:=>|:=|[:：]|=(?!=)|%3D)(?:\*\*(?=\ ))?
+      | (?:\ (?:is|was|es|to):?(?=\ )|(?=\ [\\"'`])|(?<=word)(?=\ [A-Za-z]{2,40}+\d))
+      | >
     )[ \t]{0,20}+""",
     re.VERBOSE,
 )
-_FLAG = re.compile(r"--(?P<name>[a-z-]{2,40}+)(?P<sign> )(?!-)")
+_FLAG = re.compile(r"--(?P<name>[a-z-]{2,40}+) (?!-)")
 _VALUE = re.compile(
     r"""(?:[bfr]?(?P<quote>\\{0,7}["'`])(?![\s,)])(?P<quoted>[^\n]{0,4000}?)(?<!\\)(?P=quote))"""
     r"""|(?P<bare>(?:[^\s"'`\\,;&<>，。]|[&,;](?![\w-]{1,40}=|[\s&"'\\]|$))++)"""
@@ -41,11 +41,13 @@ _IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
     ("KEY", "ookie: ", re.compile(r"[Cc]ookie: ([\w.-]{1,80}=[^\s\"'\\;]+(?:; [^\s\"'\\;]+)*)")),
     ("KEY", "key=", re.compile(r"[?&]key=([\w-]{20,})")),
     ("PASSWORD", "@", re.compile(r"://[^\s/:\"']{0,100}:(?!\d+[?#,])([^\s/\"']{1,300})@")),
+    ("PASSWORD", "chpasswd", re.compile(r"\w:([^\s\"'\\]{1,200})[\\\"' ]+\| ?(?:sudo )?chpasswd")),
     *(
         ("PASSWORD", program, re.compile(rf"{program}{options}[\\\"']{{0,4}}([^\s\"'\\]+)"))
         for program, options in {
             "curl": r" (?:[^\n|]{0,300}? )?(?:-u ?|--user )[^\s:]{0,100}:",
             "mysql": r"\w{0,5} (?:[^\n|;&]{0,200}? )?-p",
+            "-pass": r"(?:in|out)? pass:",
             "sshpass": r" -p ?",
             "docker login": r" (?:[^\n|;&]{0,200}? )?-p ",
             "redis-cli": r" (?:[^\n|;&]{0,200}? )?-a ",
@@ -53,10 +55,12 @@ _IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
     ),
 )
 _STAND_IN = re.compile(
-    r"(?i)\$[a-z_]+$|\$[({]|[{<]|%[s(]|\[[a-z ]*\]$|[\W_x]*$|your[\W_]|(?:none|null|nil|true|false"
+    r"(?i)\$[a-z_]+$|\$[({]|\{|<.*>|%[s(]|\[[a-z ]*\]$|[\W_x]*$|your[\W_]|(?:none|null|nil|true|false"
     r"|yes|no|str|string|text|bytes|int|bool|any|required|optional|undefined|redacted|n/a)$"
 )
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[(\[/~]|\.\.?/")
+_CODE = re.compile(
+    r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[(\[~]|\.{0,2}/(?![\w/+]{39}$)"
+)
 _WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*")
 _LINE_END = re.compile(r"[ \t]*(?:[\n\r\v\\\"<]|$)")
 
@@ -98,32 +102,25 @@ def _kind_of(name: str) -> Kind | None:
 def _assigned(kind: Kind, text: str, name: re.Match[str], value: re.Match[str]) -> Secret | None:
     if value["quote"]:
         return _secret(kind, text, *value.span("quoted"))
-    bare = value["bare"].rstrip(".:)]}")
-    if _CODE.match(bare) and (kind == "PASSWORD" or not re.fullmatch(r"/[\w/+=]{39}", bare)):
+    bare = value["bare"].rstrip(".:]}" if "(" in value["bare"] else ".:)]}")
+    start, end = value.start(), value.start() + len(bare)
+    if kind in ("PHONE", "CARD"):
+        # A number in several groups is found from its digits.
+        return None if re.match(r" \(?\d", text[end : end + 3]) else number(kind, text, start, end)
+    if _CODE.match(bare) or (_WORDS.fullmatch(bare) and not _is_setting(name, bare, end)):
         return None
-    if _WORDS.fullmatch(bare):
-        # A mere word may be the rest of a sentence, or a variable.
-        sign = name.groupdict()["sign"]
-        is_setting = sign == " " or name[0].endswith(f"{name['name']}=")
-        ends_line = sign != "=" and _LINE_END.match(value.string, value.start() + len(bare))
-        is_variable = (
-            "_" in bare
-            or _kind_of(bare)
-            or value.string.startswith((",", ")"), value.start() + len(bare))
-        )
-        if (
-            name.groupdict().get("prose") is not None
-            or is_variable
-            or not (is_setting or ends_line)
-        ):
-            return None
-    # A number's groups are found with the word before them.
-    return (
-        _secret(kind, text, value.start(), value.start() + len(bare))
-        if kind in ("KEY", "PASSWORD")
-        or not re.match(r" \(?\d", text[value.end() : value.end() + 3])
-        else None
-    )
+    return _secret(kind, text, start, end)
+
+
+def _is_setting(name: re.Match[str], word: str, end: int) -> bool:
+    """Whether a mere word is a value, and not a variable or the rest of a sentence."""
+    before, text = name[0], name.string
+    if before.startswith("--") or (before.isupper() and before.endswith(f"{name['name']}=")):
+        return not _kind_of(word)
+    if "_" in word or _kind_of(word) or text.startswith((",", ")"), end):
+        return False
+    is_field = before.removeprefix(name["name"]).strip("\\\"'* \t") in (":", "：", ">")
+    return before.endswith(f"{name['name']}=") or (is_field and bool(_LINE_END.match(text, end)))
 
 
 def _secret(kind: Kind, text: str, start: int, end: int) -> Secret | None:

@@ -28,7 +28,7 @@ _PHONE_WORD = re.compile(
 )
 _DATE = re.compile(r"(?:19|20)\d\d([.-])\d\d?\1\d\d?\b|\d\d?([.-])\d\d?\2(?:19|20)\d\d\b|\d+\.\d+$")
 _CARD = re.compile(
-    r"(?<![A-Za-z\d_#/-])(?<!\d[.,])(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
+    r"(?<![A-Za-z\d_#/-])(?<!\d\.)(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
     r"(?:\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})|3\d{13,14}|\d{16})"
     r"(?![A-Za-z\d_]|[.-]\d)"
 )
@@ -94,10 +94,8 @@ def _international(written: str, at: int) -> Iterator[Secret]:
         except phonenumbers.NumberParseException:
             continue
         verdict = phonenumbers.is_possible_number_with_reason(parsed)
-        if (
-            verdict == phonenumbers.ValidationResult.IS_POSSIBLE
-            and sum(map(str.isdigit, written[:end])) > 8
-        ):
+        # Up to eight bare digits are more often a signed amount.
+        if verdict == phonenumbers.ValidationResult.IS_POSSIBLE and end > 9:
             yield Secret(at, at + end, "PHONE", str(parsed.national_number)[-10:])
             return
 

@@ -22,6 +22,7 @@ _ESCAPE = re.compile(r"\\[nrt]|(?:\x1b|\\u001b)\[[\d;]{0,20}m")
 _ENCODED = re.compile(r"%(?:2[0267CF]|3[ACDEF]|0A)|\\u00(?:2[0267]|3[cdeCDE]|a0)")
 _JSON_NUMBER = re.compile(r'(?<!\\)": ?(\d{1,20})\s?[,}\n]')
 _WORD = re.compile(r"[A-Za-z\d]+")
+_WITHIN_A_WORD = re.compile(r"(?<=[A-Za-z\d])[A-Za-z\d]")
 _SHORTEST_REPEATED = 6
 # Default passwords, which elsewhere in a run are just words.
 _ORDINARY = re.compile(
@@ -103,11 +104,18 @@ class _Repeats:
                 self._shapes[word[0]].add((word.start(), len(form)))
 
     def within(self, text: str) -> Iterator[Secret]:
-        for word in _WORD.finditer(_blanked(_ESCAPE, text)) if self._known else ():
+        plain = _blanked(_ESCAPE, text) if self._known else ""
+        for word in _WORD.finditer(plain):
             for offset, length in self._shapes.get(word[0], ()):
                 start = word.start() - offset
-                if start >= 0 and (secret := self._known.get(text[start : start + length])):
-                    yield secret._replace(start=start, end=start + length)
+                end = start + length
+                secret = self._known.get(text[start:end]) if start >= 0 else None
+                if (
+                    secret
+                    and not _WITHIN_A_WORD.match(plain, start)
+                    and not _WITHIN_A_WORD.match(plain, end)
+                ):
+                    yield secret._replace(start=start, end=end)
 
 
 def _forms(written: str, secret: Secret) -> list[tuple[str, Secret]]:

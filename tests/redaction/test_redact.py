@@ -14,7 +14,8 @@ MARKED = [
     *((PASSWORD, form) for form in (
         "password: @@", "DB_PASSWORD=@@ ./run", "PGPASSWORD='@@' psql", '{"newPassword": "@@"}',
         "{'pwd': '@@'}", "my password is @@.", "login --password @@ --fast", "**Password:** @@",
-        "postgres://app:@@@db.internal.net:5432/x", "curl -s -u bob:@@ host", "mysql -u root -p@@ db",
+        "postgres://app:@@@db.internal.net:5432/x", "curl -s -u bob:@@ host",
+        "mysql -u root -p@@ db", 'echo "root:@@" | chpasswd', "openssl rsa -passin pass:@@ -in k",
         "sshpass -p '@@' ssh host", "<password>@@</password>", "Server=x;Password=@@;Port=1",
         '{"name": "DB_PASS", "value": "@@"}', "/login?user=a&password=@@&next=1", "密码：@@",
     )),
@@ -23,6 +24,8 @@ MARKED = [
         'os.environ["SERP_KEY"] = "@@"', "aws_secret_access_key = @@", '"access_token":"@@"',
         "The API key is @@", "API key: @@",
     )),
+    ("hunter22", "with password @@ please"),
+    ("hunter_two", "DB_PASSWORD=@@ ./run"),
     ("swordfish", "password: @@\nuser: bob"),
     ("correct horse battery", 'passphrase = "@@"'),
     ("4155550132", "phone: @@"),
@@ -61,7 +64,8 @@ def test_a_value_is_known_by_what_stands_before_it(secret, form):
     [
         "order 112-1234567-1234567, #W2378156, ORD-415-555-0132, credit_card_4421486",
         '{"order_id": "4242424242424242", "at": 1716239022123, "total": 4155550132}',
-        "2024-05-15 15:00:00 +0100, 192.168.100.1000, v10.200.3000, +1234567.89, 0.4242424242424242",
+        "2024-05-15 15:00:00 +0100, 192.168.100.1000, v10.200.3000",
+        "+1234567.89, 0.4242424242424242, +4930901",
         f"commit {noise(40, letters='0123456789abcdef')} 123e4567-e89b-42d3-a456-426614174000",
         "max_tokens=4096, token: str, next_page_token=CAoQAA12, key=value, sort_key: created_at_1",
         'password = getpass("Password: ")\nconnect(password=password, token=args.token)',
