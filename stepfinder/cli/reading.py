@@ -44,7 +44,7 @@ def add_redact_argument(parser: argparse.ArgumentParser) -> None:
 
 
 class _Redact(argparse.Action):
-    def __call__(self, _: object, namespace: argparse.Namespace, *__: object) -> None:  # type: ignore[override]
+    def __call__(self, _: object, namespace: argparse.Namespace, *__: object) -> None:
         from stepfinder.redaction import redact
         from stepfinder.redaction.secret import hash_key
 

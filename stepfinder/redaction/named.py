@@ -55,8 +55,8 @@ _IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
     ),
 )
 _STAND_IN = re.compile(
-    r"(?i)\$[a-z_]+$|\$[({]|\{|<.*>|%[s(]|\[[a-z ]*\]$|[\W_x]*$|your[\W_]|(?:none|null|nil|true|false"
-    r"|yes|no|str|string|text|bytes|int|bool|any|required|optional|undefined|redacted|n/a)$"
+    r"(?i)\$[a-z_]+$|\$[({]|\{|<.*>|%[s(]|\[[a-z ]*\]$|[\W_x]*$|your[\W_]|(?:none|null|nil|true"
+    r"|false|yes|no|str|string|text|bytes|int|bool|any|required|optional|undefined|redacted|n/a)$"
 )
 _CODE = re.compile(
     r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[(\[~]|\.{0,2}/(?![\w/+]{39}$)"
