@@ -10,6 +10,7 @@ from pathlib import Path
 from stepfinder.console import warn
 from stepfinder.evaluation.predictions import Prediction
 from stepfinder.files import write_text
+from stepfinder.version import FIRST_RELEASE
 
 FORMAT_VERSION = 1
 
@@ -24,7 +25,7 @@ class SplitResult:
     training_seconds: float
     testing_seconds: float
     parameters: int | None = None
-    """None in a split that an earlier release finished."""
+    version: str = FIRST_RELEASE
 
 
 class Checkpoint:

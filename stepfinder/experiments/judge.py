@@ -22,7 +22,7 @@ from stepfinder.experiments.llm_job import (
 )
 from stepfinder.experiments.logs import logs_to_test
 from stepfinder.experiments.output import publish
-from stepfinder.experiments.testing import simulation_warning
+from stepfinder.experiments.testing import data_warnings
 from stepfinder.llm import Verdict, judge
 from stepfinder.llm.judges import JUDGES
 from stepfinder.trajectory import Trajectory
@@ -52,7 +52,7 @@ class Config(LLMJobConfig):
 def run(config: Config) -> RunResult:
     method, with_answer = config.judge.name, config.judge.with_answer
     logs = logs_to_test(config.data)[: config.limit]
-    warnings = [*simulation_warning(logs), *(_missing_answers(logs) if with_answer else [])]
+    warnings = data_warnings(config.data, logs) + (_missing_answers(logs) if with_answer else [])
     cases = [(log, seed) for seed in config.seeds for log in logs]
     # The dashboard opens first, so that a fault in it is found before anything is paid for.
     with open_dashboard(config) as dashboard:

@@ -29,11 +29,11 @@ from stepfinder.features.log_features import LogFeatures, extract_features
 from stepfinder.parts import as_settings, chosen
 from stepfinder.training.fit import Fitting
 from stepfinder.trajectory import Trajectory
-from stepfinder.version import __version__
+from stepfinder.version import FIRST_RELEASE, __version__
 
-_OLDER_SIGNALS_WARNING = (
-    "An earlier release, with other step signals, finished some of these splits. For figures from "
-    "one model, run the command again."
+_MIXED_WARNING = (
+    "Another release of StepFinder finished some of these splits, and its models may differ. For "
+    "figures from one release, run the command with a new output_dir."
 )
 
 
@@ -117,7 +117,7 @@ class Session:
         embedded = [one for log in logs if (one := self._features[log].embedded)]
         tested = [log for split in splits for log in split.test]
         scoring = sum(result.testing_seconds for result in results) / max(len(predictions), 1)
-        older = any(result.parameters is None for result in results)
+        mixed = any(result.version != __version__ for result in results)
         inherited = self._start.provenance.selection if self._start else None
         return RunResult.of(
             config.model.name,
@@ -153,7 +153,7 @@ class Session:
             warnings=[
                 *warnings,
                 *(text for result in results for text in result.notes),
-                *([_OLDER_SIGNALS_WARNING] if older and config.model.use_signals else []),
+                *([_MIXED_WARNING] if mixed else []),
                 *data_warnings(config.data, tested),
             ],
         )
@@ -224,7 +224,7 @@ class Session:
         recipe = self._recipe()
         del recipe["trainer"]["checkpoint_seconds"]
         return [
-            __version__,
+            FIRST_RELEASE,
             recipe,
             self._start.provenance.notes if self._start else None,
             self.config.selection,
@@ -266,4 +266,5 @@ class Session:
             training_seconds=trained - began,
             testing_seconds=tested - trained,
             parameters=parameter_count(fit.model),
+            version=__version__,
         )

@@ -28,6 +28,7 @@ from stepfinder.experiments.sweeps.settings import WINNER, Config
 from stepfinder.experiments.sweeps.storage import FileLocks, holding, open_storage
 from stepfinder.experiments.sweeps.study import Study
 from stepfinder.files import write_text
+from stepfinder.version import __version__
 
 __all__ = ["Config", "run"]
 
@@ -125,6 +126,7 @@ class _TrialJob:
         # A resumed trial did some of its splits before this job began.
         seconds = max(time.perf_counter() - self._began, sum(self._split_seconds))
         self._trial.set_user_attr("seconds", seconds)
+        self._trial.set_user_attr("version", __version__)
         self._trial.set_user_attr("folder", str(self._config.folder))
         self._study.optuna.tell(self._trial.number, value, state)
 

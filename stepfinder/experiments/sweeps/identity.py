@@ -18,7 +18,7 @@ from stepfinder.experiments.sweeps.space import Point, as_overrides
 from stepfinder.experiments.testing import require_unseen
 from stepfinder.files import write_json
 from stepfinder.parts import PART_GROUPS
-from stepfinder.version import __version__
+from stepfinder.version import FIRST_RELEASE, __version__
 
 FORMAT_VERSION = 1
 STUDY_FILE = "study.json"
@@ -47,7 +47,7 @@ class Identity:
             _require_same_splits(point, config, reference, logs)
         settings = plan.settings
         facts = {
-            "StepFinder version": __version__,
+            "StepFinder version": FIRST_RELEASE,
             "seeds": reference.seeds,
             "folds": reference.folds,
             "sweep.name": settings.name,

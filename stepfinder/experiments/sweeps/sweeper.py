@@ -26,6 +26,7 @@ from stepfinder.experiments.sweeps.storage import FileLocks, Storage, holding, o
 from stepfinder.experiments.sweeps.study import Queue, Study
 from stepfinder.experiments.sweeps.suite import Suite
 from stepfinder.reports.comparison import Report, print_report, write_sweep_report
+from stepfinder.version import FIRST_RELEASE, __version__
 
 DEFAULT_ROOT = Path("outputs/sweep")
 SHARED_FOLDER = ".trials"
@@ -159,11 +160,17 @@ class _Sweep:
         self._queue = Queue(study, storage, plan.space, planned, budget, plan.trial_command, retry)
 
     def run(self, *, report: bool) -> None:
-        finished = sum(trial.state.is_finished() for trial in self._queue.counted)
+        finished = [trial for trial in self._queue.counted if trial.state.is_finished()]
         note(
             f"Study {self._study.name} in {self._folder}: {self._queue.budget} trials"
-            + (f", of which {finished} finished earlier." if finished else ".")
+            + (f", of which {len(finished)} finished earlier." if finished else ".")
         )
+        releases = {trial.user_attrs.get("version", FIRST_RELEASE) for trial in finished}
+        if others := sorted(releases - {__version__}):
+            warn(
+                f"trials of StepFinder {', '.join(others)} are kept, and this is {__version__}, "
+                "whose models may differ. For a study of one release, give a new output_dir."
+            )
         try:
             self._run_trials()
         except KeyboardInterrupt:

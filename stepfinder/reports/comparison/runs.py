@@ -1,8 +1,9 @@
 """The runs of a report: loading them, and naming each by the settings that set it apart."""
 
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,10 @@ class Run:
     def tested_on(self) -> str:
         left_out = self.result.protocol.get("left_out")
         return str(left_out or self._sources("test") or self._sources("train"))
+
+    @property
+    def release(self) -> str:
+        return self.result.versions.get("stepfinder", "")
 
     @property
     def trained_on(self) -> str:
@@ -97,7 +102,7 @@ def gather_warnings(runs: Sequence[Run]) -> list[str]:
     """Each warning once, with the runs that it concerns unless it concerns them all."""
     concerned: dict[str, list[str]] = defaultdict(list)
     for run in runs:
-        for warning in dict.fromkeys(run.result.warnings):
+        for warning in dict.fromkeys([*run.result.warnings, *_older_release(run, runs)]):
             concerned[warning].append(run.label)
     return [
         warning
@@ -105,6 +110,15 @@ def gather_warnings(runs: Sequence[Run]) -> list[str]:
         else f"{warning} Applies to: {'; '.join(dict.fromkeys(labels))}."
         for warning, labels in concerned.items()
     ]
+
+
+def _older_release(run: Run, runs: Sequence[Run]) -> Iterator[str]:
+    newest = max((one.release for one in runs), key=lambda v: [*map(int, re.findall(r"\d+", v))])
+    if run.release != newest:
+        yield (
+            f"Made by StepFinder {run.release}, beside runs of {newest}: a difference may be the "
+            "release's, not the setting's."
+        )
 
 
 def _telling_settings(runs: Sequence[Run]) -> list[list[str]]:

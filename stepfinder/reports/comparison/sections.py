@@ -77,7 +77,7 @@ def run_facts(runs: Sequence[Run]) -> dict[str, str]:
             for key, title in _SHARED_FACTS.items()
         },
         "Data fingerprint": [run.result.data["fingerprint"] for run in runs],
-        "StepFinder": [run.result.versions.get("stepfinder", "") for run in runs],
+        "StepFinder": [run.release for run in runs],
     }
     return {
         title: texts[0] for title, texts in columns.items() if len(set(texts)) == 1 and texts[0]

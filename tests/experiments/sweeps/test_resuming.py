@@ -1,7 +1,10 @@
+import shutil
 import signal
+from pathlib import Path
 
 from stepfinder.cli.main import main
 from stepfinder.evaluation.sweep_folder import SweepRecord
+from stepfinder.reports.comparison import sweep_report
 from tests.experiments.sweeps.helpers import (
     GRID,
     SIGNALS,
@@ -45,3 +48,19 @@ def test_after_kill_9_no_split_is_lost_or_repeated(grid_folder, logs, tmp_path):
         sweep(logs, tmp_path, *SIGNALS, GRID)
     assert trained == ["1", "2", "2"]
     assert_equals_unbroken(tmp_path, grid_folder)
+
+
+def test_a_study_of_the_first_release_goes_on_with_a_warning(tmp_path, monkeypatch, capsys):
+    released = Path(__file__).parent / "unfinished_1"
+    (study,) = released.glob("custom-*")
+    monkeypatch.chdir(tmp_path)
+    folder = shutil.copytree(study, tmp_path / "outputs/sweep" / study.name)
+    grid = "model.linear.expectation=0.0,0.3"
+    with watching_splits() as trained, without_report():
+        assert main(["sweep", f"data.train={released / 'logs.jsonl'}", *SIGNALS, grid]) == 0
+    assert trained == ["1"]
+    assert "trials of StepFinder 0.1.0 are kept" in capsys.readouterr().err
+    assert answers(folder / "0") == answers(study / "0")
+    warnings = " ".join(sweep_report(folder).warnings)
+    assert "Made by StepFinder 0.1.0" in warnings
+    assert "Another release of StepFinder finished some of these splits" in warnings
