@@ -68,7 +68,7 @@ class FitConfig(JobConfig, TrainingParts):
 
     @property
     def parts(self) -> TrainingParts:
-        return TrainingParts(self.loss, self.optimizer, self.scheduler, self.callbacks)
+        return TrainingParts(**{key.name: getattr(self, key.name) for key in fields(TrainingParts)})
 
     def problems(self) -> Iterator[str]:
         yield from super().problems()

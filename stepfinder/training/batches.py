@@ -69,7 +69,7 @@ class Examples(Dataset[Example]):
         return self._examples[index]
 
 
-class ExampleDataModule(LightningDataModule):
+class StepDataModule(LightningDataModule):
     def __init__(
         self, train: Sequence[Example], validation: Sequence[Example], batch_size: int, seed: int
     ) -> None:

@@ -14,7 +14,7 @@ from stepfinder.errors import ConfigError, LeakageError
 from stepfinder.features.embedding import Embedder
 from stepfinder.features.encoders import EncoderConfig
 from stepfinder.features.projection import Projection
-from stepfinder.training.batches import Batch, ExampleDataModule, Examples, loader, pad
+from stepfinder.training.batches import Batch, Examples, StepDataModule, loader, pad
 from stepfinder.training.example import Example
 from stepfinder.trajectory import Label, Trajectory
 
@@ -22,7 +22,7 @@ Logs = str | os.PathLike[str] | Sequence[Trajectory]
 """A file, a folder or `corpus:NAME`, or the runs themselves."""
 
 
-class StepFinderDataModule(ExampleDataModule):
+class StepFinderDataModule(StepDataModule):
     """Splits by question, encodes, and fits the projection on the logs that are not tested.
 
     Without `test`, `test_share` of `train` is tested. `predict` needs no labels, and is the test

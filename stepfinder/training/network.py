@@ -3,7 +3,7 @@
 import math
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,10 +22,11 @@ from stepfinder.models.network import build_network
 from stepfinder.numerics import Floats
 from stepfinder.parts import TARGET, build, build_callable, chosen, locate, named_code
 from stepfinder.scoring.network import TrainedNetwork
-from stepfinder.training.batches import ExampleDataModule
-from stepfinder.training.callbacks import (
+from stepfinder.training.batches import StepDataModule
+from stepfinder.training.epochs import (
     BEST,
     LAST,
+    EpochRow,
     History,
     KeptEpoch,
     Patience,
@@ -52,23 +53,32 @@ def train_network(
     *,
     seed: int,
     start: Mapping[str, Floats] | None = None,
-    folder: Path | None = None,
+    checkpoint: Path | None = None,
+    on_epoch: Callable[[EpochRow], None] = lambda _row: None,
     parts: TrainingParts | None = None,
     loggers: Sequence[Logger] = (),
 ) -> NetworkFit:
-    """Resume from the checkpoints in `folder`. Without validation logs the last epoch is kept."""
+    """Without validation logs the last epoch is kept. Under DDP, `on_epoch` is not called.
+
+    It resumes from `checkpoint`, which less any suffix names a folder.
+    """
+
+    def report(row: EpochRow) -> None:
+        on_epoch(row)
+        advance(1)
+
     parts = parts or TrainingParts()
     torch.manual_seed(seed)
     module = _module(model, parts, train[0].inputs.content.shape[1])
     if start is not None:
         module.network.load_state_dict({name: torch.tensor(v) for name, v in start.items()})
-    data = ExampleDataModule(train, validation, settings.batch_size, seed)
+    data = StepDataModule(train, validation, settings.batch_size, seed)
     with (
         TemporaryDirectory() as scratch,
         quiet_lightning(),
         progress("Training", settings.max_epochs) as advance,
     ):
-        folder = folder or Path(scratch)
+        folder = checkpoint.with_suffix("") if checkpoint else Path(scratch)
         kept = KeptEpoch(folder, model.monitor if validation else None)
         own = [build(one) for one in chosen(parts.callbacks).values()]
         stops = any(isinstance(one, EarlyStopping) for one in own)
@@ -78,7 +88,7 @@ def train_network(
             kept,
             *own,
             # DDP's processes cannot call back into this one.
-            History(advance if _one_process(settings) else None),
+            History(report if _one_process(settings) else None),
             # Last, so that it saves the others' state of this epoch.
             ResumePoint(folder, settings.checkpoint_seconds),
         ]

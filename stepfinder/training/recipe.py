@@ -86,7 +86,7 @@ class TrainerConfig:
             yield f"batch_size={self.batch_size} must be a multiple of devices={self.devices}"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class TrainingParts:
     """The groups of the same names. Each is empty unless the user chooses one."""
 
