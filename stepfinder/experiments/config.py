@@ -18,6 +18,13 @@ from stepfinder.parts import TARGET, callable_problems, chosen, locate, paramete
 from stepfinder.training.recipe import SELECTIONS, ModelConfig, TrainerConfig, TrainingParts
 
 Schema = TypeVar("Schema")
+# What lightning-hydra-template has under another key.
+_ELSEWHERE = {
+    "ckpt_path": "checkpoint",
+    "data.batch_size": "trainer.batch_size",
+    "model._target_": "model.net._target_",
+    **{f"model.{group}": group for group in ("loss", "optimizer", "scheduler")},
+}
 
 
 @dataclass
@@ -70,6 +77,15 @@ class FitConfig(JobConfig, TrainingParts):
     def parts(self) -> TrainingParts:
         return TrainingParts(**{key.name: getattr(self, key.name) for key in fields(TrainingParts)})
 
+    def caveats(self) -> Iterator[str]:
+        """Settings under which the figures are not of what the command seems to ask for."""
+        if not self.model.use_network:
+            parts = {"model.net": self.model.net, **vars(self.parts)}
+            if unused := ", ".join(key for key, part in parts.items() if part):
+                yield f"model={self.model.name} has no network, so this had no effect: {unused}."
+        elif self.trainer.arguments.get("fast_dev_run"):
+            yield "trainer.fast_dev_run: the network is all but untrained."
+
     def problems(self) -> Iterator[str]:
         yield from super().problems()
         for name, feature in chosen(self.features).items():
@@ -109,7 +125,10 @@ class ConfigProblemsError(ConfigError):
 
 
 def unknown_key(key: str, known: list[str]) -> str:
-    close = get_close_matches(key, known, n=1) or [k for k in known if k.endswith(f".{key}")]
+    name = key.rpartition(".")[2]
+    # Sharing a section does not make two keys alike.
+    alike = [one for one in known if get_close_matches(name, one.split(".")[-1:])]
+    close = [_ELSEWHERE[key]] if key in _ELSEWHERE else get_close_matches(key, alike, 1, cutoff=0)
     return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
 
 
@@ -119,7 +138,7 @@ def _build(schema: type[Schema], node: DictConfig, path: str, problems: list[str
     types = get_type_hints(schema)
     internal = ("arguments", "features") if path else ()
     names = [key.name for key in fields(schema) if key.name not in internal]
-    known = [path + name for name in names] + ["model.net._target_"] * (schema is ModelConfig)
+    known = [path + name for name in names]
     # A section with `arguments` passes its other keys on, if it names a class to take them.
     passes_on = "arguments" in types and (schema is not EncoderConfig or TARGET in node)
     values: dict[str, Any] = {"arguments": {}} if passes_on else {}

@@ -173,6 +173,10 @@ def _unknown_keys(command: str, overrides: list[Override]) -> dict[str, str]:
         for one in overrides
         if one.key_or_group in (*groups, _SEARCH_PATH) or one.is_add() or one.is_force_add()
     ]
+    if nulls := [one for one in shaping if one.key_or_group in groups and _is_null(one)]:
+        group = nulls[0].key_or_group
+        options = sorted(path.stem for path in (shipped_dir("conf") / group).glob("*.yaml"))
+        raise ConfigError(f"{group} cannot be null. Choose from: {', '.join(options)}.")
     composed = compose(command, [first for one in shaping for first in _choices(one)[:1]])
     known = [*groups, *flatten(cast(Any, OmegaConf.to_container(composed)), sections=True)]
     return {
@@ -182,6 +186,10 @@ def _unknown_keys(command: str, overrides: list[Override]) -> dict[str, str]:
         and not one.key_or_group.startswith("hydra")
         and not (one.is_add() or one.is_force_add())
     }
+
+
+def _is_null(override: Override) -> bool:
+    return override.value() is None and not override.is_delete()
 
 
 def _unknown(key: str, known: list[str]) -> str:

@@ -152,6 +152,7 @@ class Session:
             },
             warnings=[
                 *warnings,
+                *config.caveats(),
                 *(text for result in results for text in result.notes),
                 *([_MIXED_WARNING] if mixed else []),
                 *data_warnings(config.data, tested),

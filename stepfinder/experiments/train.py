@@ -12,6 +12,7 @@ from stepfinder.experiments.config import FitConfig
 from stepfinder.experiments.logs import labelled_logs
 from stepfinder.experiments.output import publish
 from stepfinder.experiments.session import Split, open_session
+from stepfinder.parts import named_code
 from stepfinder.trajectory import Trajectory
 
 DEFAULT_TEST_SHARE = 0.2
@@ -66,7 +67,9 @@ def run(config: Config) -> RunResult:
             warnings=warnings,
         )
         publish(result, test, config.folder, session.dashboard)
-    note(f"Use the model with: stepfinder attribute LOG --model {config.folder / 'model'}")
+    own = [config.model.net, config.model.temporal, config.encoder.arguments, config.features]
+    trust = " --trust-remote-code" if named_code(own) else ""
+    note(f"Use the model with: stepfinder attribute LOG --model {config.folder / 'model'}{trust}")
     return result
 
 

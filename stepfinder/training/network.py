@@ -99,8 +99,9 @@ def train_network(
         epoch = max(trainer.current_epoch - 1, 0)
         if Path(kept.best_model_path).is_file():
             best = torch.load(kept.best_model_path, map_location="cpu", weights_only=True)
-            module.load_state_dict(best["state_dict"])
             epoch = best["epoch"]
+            if validation:  # Else a callback's last word stands, such as averaged weights.
+                module.load_state_dict(best["state_dict"])
     if diverged or not all(one.isfinite().all() for one in module.parameters()):
         raise TrainingError(
             "Training diverged: the loss is no longer a finite number. "

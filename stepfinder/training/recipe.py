@@ -13,6 +13,7 @@ SELECTIONS = ("validation", "last", "test")
 MONITORS = ("step_accuracy", "loss")
 ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps", "tpu")
 TRAINER = "lightning.Trainer"
+_SHIPPED_NETWORKS = ("paper", "hybrid", "bigru", "tcn", "transformer")
 
 
 @dataclass
@@ -29,6 +30,12 @@ class ModelConfig(NetworkConfig):
     members: int = 1
     """With more than one, each network stops early on its own inner fold, and they are averaged."""
     linear: LinearSettings = field(default_factory=LinearSettings)
+
+    def __post_init__(self) -> None:
+        """A user's network must not stand in a table under the name of one of ours."""
+        if TARGET in self.net and self.name in _SHIPPED_NETWORKS:
+            own = str(self.net[TARGET]).rpartition(".")[2]
+            self.name = f"signals + {own}" if self.use_signals else own
 
     @property
     def network(self) -> NetworkConfig:

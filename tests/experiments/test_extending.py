@@ -15,7 +15,10 @@ import pytest
 
 from stepfinder.attribution.saved_model import load_model
 from stepfinder.errors import ConfigError, ModelError
+from stepfinder.experiments.launch import load_config
 from stepfinder.features.extra import ExtraFeatures
+from stepfinder.reports.comparison import compare_runs
+from stepfinder.training.recipe import TrainingParts
 from tests.experiments.dashboard.helpers import read_epochs
 from tests.factories import QUICK, error_of, make_log, read_rows, run, simulated, write_corpus
 from tests.test_packaging import PIP, ROOT, from_wheel, succeed
@@ -184,7 +187,10 @@ def test_mistakes_in_parts_are_found_together_before_a_folder_is_made(tmp_path, 
 
 @pytest.mark.parametrize("group", ["loss", "optimizer", "scheduler", "callbacks"])
 def test_every_shipped_part_trains(data, tmp_path, group):
+    assert load_config("train", [f"{group}=none"] * (group != "optimizer")).parts == TrainingParts()
     for path in (ROOT / "conf" / group).iterdir():
+        if path.stem == "none":
+            continue
         run("train", tmp_path / path.stem, *data, *QUICK, "model=tcn", f"{group}={path.stem}")
         assert np.isfinite(
             [float(row["train/loss"]) for row in read_epochs(tmp_path / path.stem)]
@@ -196,4 +202,16 @@ def test_trainer_arguments_pass_through(data, tmp_path):
     run("train", tmp_path / "a", *options, "+trainer.accumulate_grad_batches=100")
     assert [row["step"] for row in read_epochs(tmp_path / "a")] == ["0", "1"]
     assert "accumulate_grad_batches: 100" in (tmp_path / "a/config.yaml").read_text()
-    assert run("train", tmp_path / "b", *options, "+trainer.fast_dev_run=true")["metrics"]
+    trial = run("train", tmp_path / "b", *options, "+trainer.fast_dev_run=true")
+    assert trial["metrics"]
+    assert "fast_dev_run" in " ".join(trial["warnings"])
+    rows = compare_runs([tmp_path / "a", tmp_path / "b"]).tables[0].rows
+    assert [row.cells[0].text for row in rows[:2]] == ["trainer.accumulate_grad_batches=100", "tcn"]
+
+
+def test_a_result_is_named_after_what_was_trained(data, tmp_path, capsys, my_method):
+    options = [*data, *QUICK, "+model.net._target_=my_method.Neighbours", "loss=focal"]
+    assert run("train", tmp_path / "a", *options, "model=paper")["name"] == "Neighbours"
+    assert "--trust-remote-code" in capsys.readouterr().err
+    warnings = run("train", tmp_path / "b", *options, "model=signals")["warnings"]
+    assert "no effect: model.net, loss." in " ".join(warnings)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from stepfinder.experiments.sweeps.settings import Config
 from stepfinder.experiments.sweeps.space import Point, as_overrides
 from stepfinder.experiments.testing import require_unseen
 from stepfinder.files import write_json
+from stepfinder.models.config import NetworkConfig
 from stepfinder.parts import PART_GROUPS
 from stepfinder.version import FIRST_RELEASE, __version__
 
@@ -25,6 +26,7 @@ STUDY_FILE = "study.json"
 _CHANGES_SHOWN = 5
 # The logs count by their content, so that a corpus can move.
 _LOCATIONS = ("data.train", "data.test", "data.extra_train", "data.labels")
+_OF_THE_PAPERS_NETWORK = {f"model.{key.name}" for key in fields(NetworkConfig)}
 _SEARCH_SETTINGS = ("sampler", "objective", "seed", "test_share", "prune", "startup_trials")
 
 
@@ -132,8 +134,10 @@ def _compare_with_reference(
     point: Point, facts: Mapping[str, Any], reference: Mapping[str, Any]
 ) -> None:
     changes = _changes(facts, reference)
-    idle = not changes or (
-        not facts["model.use_network"] and all(map(_is_for_network_only, changes))
+    idle = (
+        not changes
+        or (not facts["model.use_network"] and all(map(_is_for_network_only, changes)))
+        or ("model.net._target_" in facts and changes.keys() <= _OF_THE_PAPERS_NETWORK)
     )
     if idle:
         warn(f"{' '.join(as_overrides(point))} trains the same model as the reference trial.")

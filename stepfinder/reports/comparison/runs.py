@@ -13,11 +13,13 @@ import yaml
 from stepfinder.errors import ConfigError
 from stepfinder.evaluation.dotted_keys import flatten
 from stepfinder.evaluation.run_folder import RunResult
+from stepfinder.parts import PART_GROUPS
 from stepfinder.reports.comparison.document import listed, setting_text
 
 _CONFIG_FILE = "config.yaml"
 # Bookkeeping, which says nothing of what was run.
 _IGNORED = ("output_dir", "resume", "logger", "runs", "sweep", "job")
+_OPTIONAL = ("trainer.", "model.net.", "model.temporal", *(f"{one}." for one in PART_GROUPS))
 _MOST_KEYS_IN_FULL = 3
 
 
@@ -79,10 +81,17 @@ def name_runs(runs: Sequence[Run]) -> list[Run]:
 
 def differing_keys(runs: Sequence[Run]) -> list[str]:
     """Keys with several values. That a judge has no `model.alpha` is not a difference in it."""
+    trained = [run for run in runs if "trainer.max_epochs" in run.settings]
+
+    def values(key: str) -> set[str]:
+        # A part or a Trainer argument that is left at its default has no key.
+        optional = key.startswith(_OPTIONAL)
+        return {
+            run.setting(key) for run in runs if key in run.settings or (optional and run in trained)
+        }
+
     keys = dict.fromkeys(key for run in runs for key in run.settings)
-    return [
-        key for key in keys if len({run.setting(key) for run in runs if key in run.settings}) > 1
-    ]
+    return [key for key in keys if len(values(key)) > 1]
 
 
 def find_run(runs: Sequence[Run], wanted: str) -> Run:

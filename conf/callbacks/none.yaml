@@ -1,0 +1,2 @@
+# Only the built-in early stopping and checkpoints, the default.
+{}

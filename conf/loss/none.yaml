@@ -1,0 +1,2 @@
+# Plain cross-entropy, the default.
+{}
