@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from stepfinder.errors import LogError
 
-PLACEHOLDER = re.compile(r"\[(?:KEY|PASSWORD|EMAIL|USER|PHONE|CARD)-[\da-f]{10}\]")
+PLACEHOLDER = re.compile(r"\[(?:KEY|PASSWORD|EMAIL|USER|PHONE|CARD)-(?:\d[a-z]){5}\]")
 """What redaction leaves in place of a secret."""
 
 _BRACKETED_SUFFIX = re.compile(rf"\s*(?!{PLACEHOLDER.pattern})(\([^()]*\)|\[[^\[\]]*\])\s*$")

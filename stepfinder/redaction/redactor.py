@@ -34,7 +34,7 @@ _DIGESTS = ("fingerprint", "redacted_from")
 
 
 def redact(value: T) -> T:
-    """A run, text or JSON value, with a placeholder, as `[EMAIL-7f3a91c2d4]`, for each secret.
+    """A run, text or JSON value, with a placeholder, as `[EMAIL-7k3a9m1c2d]`, for each secret.
 
     Equal values get equal placeholders, and a run keeps its fingerprint, so its labels still match.
     """

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from stepfinder.console import warn
@@ -34,8 +35,9 @@ def credential(kind: Kind, text: str, start: int, end: int) -> Secret:
 def placeholder(secret: Secret) -> str:
     """From a keyed hash, since a plain one is reversed by trying every phone number."""
     digest = hmac.digest(hash_key(), secret.value.encode(errors="surrogatepass"), "sha256")
-    # A digit and then a letter: never a word, and never a number or a booking code.
-    return f"[{secret.kind}-{digest[0] % 10}{'abcdef'[digest[1] % 6]}{digest[2:6].hex()}]"
+    # Digits and letters alternate, so the checks take it for no word, number or order id.
+    pairs = (f"{digest[n] % 10}{ascii_lowercase[digest[-n - 1] % 26]}" for n in range(5))
+    return f"[{secret.kind}-{''.join(pairs)}]"
 
 
 def hash_key() -> bytes:
