@@ -17,7 +17,7 @@ Part = dict[str, Any]
 """`_target_`, the dotted name of a class or function, and its arguments. Empty: the built-in."""
 
 PART_GROUPS = ("features", "loss", "optimizer", "scheduler", "callbacks")
-_OPTIONAL_PARTS = ("net", *PART_GROUPS)
+_OPTIONAL_PARTS = ("net", "trees", *PART_GROUPS)
 _HYDRA_KEYS = (TARGET, "_partial_", "_convert_", "_recursive_", "_args_")
 
 

@@ -12,5 +12,6 @@ data:
 test_share: 0.0
 
 model:
+  trees: 0  # They learn one system's habits.
   linear:
     phrase_scales: [0.0]  # Words belong to one system.

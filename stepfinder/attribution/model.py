@@ -19,6 +19,7 @@ from stepfinder.evaluation.run_folder import TEST_SELECTION_WARNING
 from stepfinder.features.log_features import LogFeatures
 from stepfinder.scoring.ensemble import NetworkEnsemble
 from stepfinder.scoring.linear import LinearScorer
+from stepfinder.scoring.trees import TreeScorer
 
 UNFAMILIAR_WARNING = (
     "This log is unlike those that the model was trained on, so take the ranking as a rough "
@@ -56,6 +57,7 @@ class Model:
     calibration: Calibration
     familiarity: Familiarity
     provenance: Provenance
+    trees: TreeScorer | None = None
 
     @property
     def weighs_findings(self) -> bool:
@@ -75,9 +77,8 @@ class Model:
         log = features.log
         if checked is None:
             checked = Checks().run(log) if self.weighs_findings else CheckReport()
-        linear_parts = self.linear.parts(features.require_signals()) if self.linear else {}
         network_parts = self.network.parts(features.require_embedded()) if self.network else {}
-        own = {**linear_parts, **{f"network: {n}": v for n, v in network_parts.items()}}
+        own = self._signal_parts(features) | {f"network: {n}": v for n, v in network_parts.items()}
         parts = {name: values / self.calibration.temperature for name, values in own.items()}
         own_probabilities = _softmax(parts)
         lifts = {"references": departures} if departures else {}
@@ -110,6 +111,13 @@ class Model:
             warnings=tuple(warnings),
             findings=checked.findings,
         )
+
+    def _signal_parts(self, features: LogFeatures) -> dict[str, NDArray[np.float64]]:
+        parts = self.linear.parts(features.require_signals()) if self.linear else {}
+        if self.trees is None:
+            return parts
+        rest = {name: (1 - self.trees.share) * values for name, values in parts.items()}
+        return rest | {"trees": self.trees.scores(features.require_signals())}
 
     def _steps_to_check(
         self, own: NDArray[np.float64], ranked_by: NDArray[np.float64], lifts: Iterable[Lift]

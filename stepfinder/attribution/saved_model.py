@@ -29,9 +29,11 @@ from stepfinder.parts import named_code
 from stepfinder.paths import PACKAGE_DIR
 from stepfinder.scoring.ensemble import NetworkEnsemble, with_prefix
 from stepfinder.scoring.linear import LinearScorer
+from stepfinder.scoring.trees import TreeScorer
 from stepfinder.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Adds the trees. A model without them is still saved as version 1."""
 BUNDLED = "bundled"
 BUNDLED_DIR = PACKAGE_DIR / "bundled_model"
 CONFIG_FILE = "config.json"
@@ -50,7 +52,7 @@ def save_model(model: Model, folder: Path) -> None:
     provenance = model.provenance
     arrays = {f"questions.{n}": v for n, v in prints_to_arrays(provenance.questions).items()}
     sections: dict[str, Any] = {}
-    for section in ("linear", "network", "familiarity"):
+    for section in ("linear", "trees", "network", "familiarity"):
         sections[section] = None
         if (part := getattr(model, section)) is not None:
             part_arrays, sections[section] = part.to_saved()
@@ -62,7 +64,7 @@ def save_model(model: Model, folder: Path) -> None:
     write_json(
         folder / CONFIG_FILE,
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if model.trees else 1,
             "stepfinder_version": __version__,
             "name": model.name,
             "weights": weights.name,
@@ -121,6 +123,8 @@ def _assemble(config: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
 
     if not (config["linear"] or config["network"]):
         raise ValueError("it has neither a linear part nor a network")
+    if config.get("trees") and not config["linear"]:
+        raise ValueError("it has trees without a linear part")
     counts = config["label_counts"]
     return Model(
         name=config["name"],
@@ -134,6 +138,7 @@ def _assemble(config: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
             config["selection"],
             config["training"],
         ),
+        trees=TreeScorer.from_saved(*section("trees")) if config.get("trees") else None,
     )
 
 

@@ -89,6 +89,7 @@ def parameter_count(model: Model) -> int:
     count = (
         len(model.linear.signal_weights) + model.linear.phrase_weights.size if model.linear else 0
     )
+    count += model.trees.leaves.size + model.trees.cuts.size if model.trees else 0
     members = model.network.members if model.network else ()
     return count + sum(array.size for member in members for array in member.weights.values())
 

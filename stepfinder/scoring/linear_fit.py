@@ -68,6 +68,8 @@ class LinearFit:
     """For each training log, its scores from a model that was fitted without the log's fold."""
     scales: Scales
     """The scales that the inner folds chose."""
+    folds: Sequence[Sequence[int]] = ()
+    """The logs that each inner fold held out."""
 
 
 def fit_linear(
@@ -92,7 +94,7 @@ def fit_linear(
     keys = _vocabulary(signals, groups, start)
     design, lengths = design_matrix(signals, keys), [len(run) for run in signals]
     mean = _prior_mean(keys, start, settings.expectation)
-    log_weights = _balance([None] * len(signals) if corpora is None else corpora)
+    log_weights = balance([None] * len(signals) if corpora is None else corpora)
 
     @lru_cache(maxsize=1)
     def softmax(scales: Scales) -> StepSoftmax:
@@ -112,14 +114,22 @@ def fit_linear(
     def fit_by_question(scales: Scales) -> Floats:
         totals: defaultdict[int, float] = defaultdict(float)
         for log, scores in scores_of(scales, _tuning_folds(folds)).items():
-            log_likelihood = scores[labelled_steps[log]] - np.logaddexp.reduce(scores)
-            totals[groups[log]] += log_weights[log] * log_likelihood
+            totals[groups[log]] += log_weights[log] * log_likelihood(scores, labelled_steps[log])
         return np.array(list(totals.values()))
 
     scales = _climb(settings, fit_by_question)
     scores, model = scores_of(scales, folds), softmax(scales)
     scorer = _scorer(model.weights(model.solve(log_weights)), keys)
-    return LinearFit(scorer, [scores[log] for log in range(len(signals))], scales)
+    return LinearFit(scorer, [scores[log] for log in range(len(signals))], scales, folds)
+
+
+def log_likelihood(scores: Floats, step: int) -> float:
+    return float(scores[step] - np.logaddexp.reduce(scores))
+
+
+def is_clear_gain(by_question: Floats) -> bool:
+    error = by_question.std(ddof=1) / math.sqrt(len(by_question))
+    return bool(by_question.mean() > _STANDARD_ERRORS * error)
 
 
 def _is_scale(value: object) -> bool:
@@ -145,8 +155,7 @@ def _climb(settings: LinearSettings, fit_by_question: Callable[[Scales], Floats]
     for name, ladder in (("signal", settings.signal_scales), ("phrase", settings.phrase_scales)):
         for scale in list(ladder)[1:]:
             trial = best._replace(**{name: scale})
-            gains = fit_by_question(trial) - fit_by_question(best)
-            if gains.mean() <= _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(len(gains)):
+            if not is_clear_gain(fit_by_question(trial) - fit_by_question(best)):
                 break
             best = trial
     return best
@@ -197,7 +206,7 @@ def _prior_scale(keys: NDArray[np.int32], scales: Scales) -> Floats:
     return np.concatenate([by_signal, by_source[source_of(keys)]])
 
 
-def _balance(corpora: Sequence[Hashable]) -> Floats:
+def balance(corpora: Sequence[Hashable]) -> Floats:
     """Weights that give each corpus an equal say, and add up to the effective number of logs."""
     sizes = Counter(corpora)
     weights = np.array([1 / max(sizes[corpus], _SMALLEST_CORPUS) for corpus in corpora])

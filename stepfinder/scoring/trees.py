@@ -41,6 +41,10 @@ class TreeScorer:
         blocks = np.split(table, range(_STEPS_AT_ONCE, len(table), _STEPS_AT_ONCE))
         return self.share * np.concatenate([self._sum_of_leaves(block) for block in blocks])
 
+    def blend(self, linear: NDArray[np.float64], run: StepSignals) -> NDArray[np.float64]:
+        """Both learners' scores together, from the linear model's."""
+        return (1 - self.share) * linear + self.scores(run)
+
     def to_saved(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         arrays: dict[str, NDArray[Any]] = {
             "columns": self.columns,

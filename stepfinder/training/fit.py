@@ -1,4 +1,4 @@
-"""From labelled logs to a calibrated model: the linear part, then the network on what it leaves."""
+"""From labelled logs to a calibrated model: the signals, then the network on what they leave."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ from stepfinder.parts import as_settings
 from stepfinder.scoring.ensemble import NetworkEnsemble
 from stepfinder.scoring.linear import LinearScorer
 from stepfinder.scoring.linear_fit import fit_linear
+from stepfinder.scoring.tree_fit import fit_trees
+from stepfinder.scoring.trees import TreeScorer
 from stepfinder.training.example import Example
 from stepfinder.training.members import (
     FEWEST_VALIDATION_LOGS,
@@ -68,16 +70,18 @@ class Fitting:
     _kept_epochs: list[int] = field(default_factory=list, init=False)
 
     def run(self) -> Fit:
-        linear, held_out = self._fit_linear() if self.config.use_signals else (None, {})
+        linear, trees, held_out = (
+            self._fit_signals() if self.config.use_signals else (None, None, {})
+        )
         network = None
         if self.config.use_network and (plan := self._network_plan()):
-            network, held_out = self._fit_network(*plan, linear, held_out)
+            network, held_out = self._fit_network(*plan, linear, trees, held_out)
         held_out = self._new_to_the_start(held_out)
         labels = [self._labels[index] for index in held_out]
         calibration = fit_calibration(list(held_out.values()), labels) if labels else Calibration()
         familiarity = fit_familiarity([one.log for one in self.logs], self._group_of)
         model = Model(
-            self.config.name, linear, network, calibration, familiarity, self._provenance()
+            self.config.name, linear, network, calibration, familiarity, self._provenance(), trees
         )
         validation = [
             Prediction.of(self.logs[index].log, calibration.probabilities(scores), seed=self.seed)
@@ -98,17 +102,29 @@ class Fitting:
         number = {index: n for n, group in enumerate(self._groups) for index in group}
         return [number[index] for index in range(len(self.logs))]
 
-    def _fit_linear(self) -> tuple[LinearScorer, Scores]:
-        fit = fit_linear(
-            [one.require_signals() for one in self.logs],
+    def _fit_signals(self) -> tuple[LinearScorer, TreeScorer | None, Scores]:
+        signals = [one.require_signals() for one in self.logs]
+        corpora = [one.log.corpus for one in self.logs]
+        linear = fit_linear(
+            signals,
             self._labels,
             groups=self._group_of,
-            corpora=[one.log.corpus for one in self.logs],
+            corpora=corpora,
             seed=self.seed,
             start=self.start.linear if self.start else None,
             settings=self.config.linear,
         )
-        return fit.scorer, dict(enumerate(fit.held_out_scores))
+        trees = fit_trees(
+            signals,
+            self._labels,
+            linear,
+            groups=self._group_of,
+            corpora=corpora,
+            count=self.config.trees,
+            seed=self.seed,
+        )
+        held_out = dict(enumerate((trees or linear).held_out_scores))
+        return linear.scorer, trees.scorer if trees else None, held_out
 
     def _network_plan(self) -> tuple[list[list[int]], TrainerConfig] | None:
         """The logs that each network holds out, and its budget. None: train no network."""
@@ -135,7 +151,8 @@ class Fitting:
         held_out: list[list[int]],
         trainer: TrainerConfig,
         linear: LinearScorer | None,
-        linear_scores: Scores,
+        trees: TreeScorer | None,
+        signal_scores: Scores,
     ) -> tuple[NetworkEnsemble, Scores]:
         """The networks, and the whole model's scores on the logs that they held out."""
         assert self.embedder is not None
@@ -146,10 +163,11 @@ class Fitting:
         def example(one: LogFeatures, offset: NDArray[np.float64] | None = None) -> Example:
             if offset is None:
                 offset = linear.scores(one.require_signals()) if linear else np.zeros(len(one.log))
+                offset = trees.blend(offset, one.require_signals()) if trees else offset
             return Example.of(one.log, projection(one.require_embedded()), offset)
 
         members = train_members(
-            [example(one, linear_scores.get(index)) for index, one in enumerate(self.logs)],
+            [example(one, signal_scores.get(index)) for index, one in enumerate(self.logs)],
             held_out,
             self.config,
             trainer,
@@ -164,11 +182,11 @@ class Fitting:
         self._kept_epochs = members.kept_epochs
         scores, weight = members.held_out_scores, 1.0
         if linear is not None and scores:
-            weight = network_weight(linear_scores, self._new_to_the_start(scores), self._labels)
+            weight = network_weight(signal_scores, self._new_to_the_start(scores), self._labels)
         network = NetworkEnsemble(
             encoder, self.embedder.probe, projection, members.networks, weight
         )
-        return network, {i: linear_scores.get(i, 0) + weight * scores[i] for i in scores}
+        return network, {i: signal_scores.get(i, 0) + weight * scores[i] for i in scores}
 
     def _new_to_the_start(self, scores: Scores) -> Scores:
         """A log that the starting checkpoint has seen was never really held out."""

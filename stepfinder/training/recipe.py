@@ -30,6 +30,8 @@ class ModelConfig(NetworkConfig):
     members: int = 1
     """With more than one, each network stops early on its own inner fold, and they are averaged."""
     linear: LinearSettings = field(default_factory=LinearSettings)
+    trees: int = 0
+    """How many boosted trees join the linear model, if inner folds favour them."""
 
     def __post_init__(self) -> None:
         """A user's network must not stand in a table under the name of one of ours."""
@@ -47,7 +49,7 @@ class ModelConfig(NetworkConfig):
             yield "use_network and use_signals cannot both be false"
         if not 0 < self.lr < math.inf:
             yield f"lr={self.lr} must be above 0"
-        for key in ("lambda_temporal", "weight_decay"):
+        for key in ("lambda_temporal", "weight_decay", "trees"):
             if not 0 <= getattr(self, key) < math.inf:
                 yield f"{key}={getattr(self, key)} must be at least 0"
         if self.monitor not in MONITORS:

@@ -121,7 +121,7 @@ def test_a_model_of_format_1_gives_the_scores_that_it_gave():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(format_version=2), "Upgrade StepFinder"),
+        (lambda config: config.update(format_version=3), "Upgrade StepFinder"),
         (lambda config: config["linear"].update(format_version=2), "Upgrade StepFinder"),
         (lambda config: config.update(weights="../other.safetensors"), "missing"),
         (lambda config: config.pop("calibration"), "damaged"),

@@ -144,7 +144,7 @@ def _compare_with_reference(
 
 
 def _is_for_network_only(key: str) -> bool:
-    others = ("model.name", "model.use_", "model.linear.")
+    others = ("model.name", "model.use_", "model.linear.", "model.trees")
     sections = ("encoder", "trainer", "model", *PART_GROUPS)
     return key.partition(".")[0] in sections and not key.startswith(others)
 
