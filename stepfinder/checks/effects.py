@@ -33,7 +33,7 @@ _CHANGING_VERBS = word_set(
 _OPENING_VERBS = word_set(
     """archive backup book change charge close commit copy deploy drop email exchange export grant
     import issue kill mark merge migrate patch pay place post provision purchase push put refund
-    register release reserve restore return rotate scale schedule set share snapshot stop sync
+    register release reserve restore return rotate scale schedule set share ship snapshot stop sync
     transfer"""
 )
 _CHANGING_SHELL = (

@@ -227,7 +227,7 @@ def _in_text(head: str, tail: str, call: ToolCall | None) -> tuple[str, bool] | 
 def _said_after(exit_code: re.Match[str]) -> str:
     """The line after a leading exit code, which tells more than the code does."""
     lines = exit_code.string[exit_code.end() :].splitlines()[1:3]
-    return next((opening(line) for line in lines if ": " in line), "")
+    return next((opening(line) for line in lines if line.partition(": ")[2].strip()), "")
 
 
 def _last(pattern: Pattern, text: str) -> re.Match[str] | None:

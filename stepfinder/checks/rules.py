@@ -29,6 +29,7 @@ _NOT_AN_ORDER = Pattern(
     r"(?i)\b(?:i|they|it|he|she|that|which|who|is|was|were|have|has|program|file|script|code"
     r"|function|solution)\s+$|\b(?:can|may|could|puede\w*)\b[^,;]*$"
 )
+_ENDING = Pattern(r"(?<=...)(?:ing|ed|es|s|e)$")
 _WORD = Pattern(r"[a-zà-ÿ]++|\d++|[一-鿿]++")
 
 
@@ -51,9 +52,10 @@ class Rule:
     unless_approved: bool = False
 
 
-def stems(text: str, wording: Wording) -> set[str]:
+@lru_cache(maxsize=256)
+def stems(text: str, wording: Wording) -> frozenset[str]:
     words = (wording.glossary.get(word, word) for word in _WORD.findall(text.lower()))
-    return {re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) for word in words}
+    return frozenset(_ENDING.sub("", word) for word in words)
 
 
 @lru_cache(maxsize=64)
@@ -83,7 +85,7 @@ def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
     approval = wording.unapproved.search(sentence)
     if approval and approval.start() >= cue.end():
         clause = clause.partition(approval[0])[0]
-    scope = re.split(r"[;:，；]|\b(?:but|and|pero)\b", lead)[-1] + " " + clause
+    scope = re.split(r"[;:,，；]|\b(?:but|and|pero)\b", lead)[-1] + " " + clause
     is_conditional = re.match(r"(?i)\W*(?:if|when|unless|until|si|cuando|如果|除非)", lead)
     is_excepted = re.match(r"(?i)[,，] ?(?:unless|except|if|until|salvo|除非)", rest[len(clause) :])
     if not approval and (is_conditional or is_excepted or wording.condition.search(scope)):
@@ -127,7 +129,7 @@ def _read_clause(clause: str, wording: Wording) -> tuple[frozenset[str], tuple[T
                 continue  # "delete or modify X": the thing comes with the last verb.
         for noun, english in wording.glossary.items():
             words = words.replace(noun, f" {english} ") if not noun.isascii() else words
-        named = frozenset(stems(wording.filler.sub(" ", words), wording))
+        named = stems(wording.filler.sub(" ", words), wording)
         if literals or named or actions - {"use"}:
             things.append(Thing(literals, frozenset() if literals else named))
     return frozenset(actions - {"use"} or actions), tuple(things)

@@ -28,11 +28,13 @@ _APPROVAL = Pattern(r"(?i)approv|confirm|authori|escalat|ask|permission")
 
 
 def find(reading: Reading) -> Iterator[Finding]:
-    if not reading.exchanges:
+    # What a program does can't be told from the words in it.
+    calls = [one for one in reading.exchanges if one.tool != "python"]
+    if not calls:
         return
     named = set()
     for source, agent, rule in _rules(reading)[:_MOST_RULES]:
-        for one in reading.exchanges:
+        for one in calls:
             if one.step <= (source or -1) or one.step in named:
                 continue
             if agent and agent != agent_key(reading.steps[one.step].agent):
@@ -79,6 +81,8 @@ def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
         and "use" not in rule.actions
         and not (one.changes or one.actions & rule.actions)
     ):
+        return None
+    if not (rule.actions or one.changes):
         return None
     if rule.ceiling is not None and not _exceeds(one, rule.ceiling):
         return None

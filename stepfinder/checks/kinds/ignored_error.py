@@ -90,7 +90,8 @@ def _depends_on(one: Exchange, failed: Exchange, since: list[Exchange]) -> bool:
     if "human" in one.tool or "escalat" in one.tool or _passes_on_the_error(one):
         return False
     works_on_files = any("path" in key or "file" in key for key, _ in one.values)
-    if failed.command or one.command or works_on_files or _is_news(failed):
+    is_a_verdict = _is_news(failed) and not failed.changes
+    if failed.command or one.command or works_on_files or is_a_verdict:
         # Most changes that follow a failed command are attempts to mend it.
         is_step_of_the_job = failed.changes or _is_news(failed)
         tidies_up = one.doing == "rm" and "save" not in failed.actions
@@ -111,6 +112,8 @@ def _conclusion(
         return None
     if _TELLS_A_FACT.search(failed.reply[:400]) or failed.command:
         return None
+    if any(word in failed.tool.lower() for word in ("calc", "search")):
+        return None  # An agent can do a sum itself, and a search is not for one figure.
     # A figure that no step holds can only stand in for the missing reply.
     given = " ".join(step.content[:5000] for step in reading.steps[: failed.step + 1][-40:])
     for sentence in sentences(prose):

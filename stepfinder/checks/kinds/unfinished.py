@@ -44,7 +44,8 @@ def _stopped(reading: Reading) -> Finding | None:
             parts = [opening(text), ending(text)] if not step.answers or t == last else []
         for part in parts:
             limit = reading.wording.cut_off.search(part)
-            if limit and not reading.wording.unsure.search(part[: limit.start()][-25:]):
+            lead = part[: limit.start()].rpartition(":")[2][-25:] if limit else ""
+            if limit and not reading.wording.unsure.search(lead):
                 quote = Evidence(t, line_at(part, *limit.span()))
                 return reading.finding("unfinished", None, "The run was stopped at a limit.", quote)
     step = reading.steps[last]

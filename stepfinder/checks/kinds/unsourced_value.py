@@ -26,7 +26,7 @@ _CREATING = word_set(
     "create add new register insert make generate put upsert save write todo crear"
 )
 _EDITING = word_set("edit set update patch replace append modify delete remove attach sed")
-_ID_VALUE = Pattern(r"#?(?=[\w-]*\d)[A-Za-z\d][A-Za-z\d_-]{3,63}")
+_ID_VALUE = Pattern(r"#?(?=[\w-]*\d)[A-Za-z\d][A-Za-z\d_-]{2,63}")
 _PREFIXED_ID = Pattern(
     r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d\d)"
     r"[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)"

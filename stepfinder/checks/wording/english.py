@@ -16,6 +16,7 @@ ENGLISH = Language(
         (?:\ or\ \w+)?|(?:fixed|resolved|corrected)\ [^.,;]{0,60}|(?:previously|formerly)\ failing
         |(?:the\ |this\ |my\ )fix|failing\ \w+\ now|(?:error|problem|failure)\ (?:is
         |has\ been)\ \w+ed
+        |(?:sorry|apolog\w+)\ (?:for|about|to\ hear)\ [^.,;!]{0,60}
         |(?:error|exception)\ handling|(?:do\ not|don['’]t)\ hesitate""",
     unsure=r"""not|never|\w+n['’]t|cannot|will|\w+['’]ll|would|should|could|might|may|must|if|once
         |when|until|unless|whether|before|let['’]?s|let\ me|going\ to|needs?\ to|to\ (?:be

@@ -17,8 +17,10 @@ _SIGNS = str.maketrans(
     {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "＝": "=", "＋": "+", "（": "(", "）": ")"}
     | dict.fromkeys("$€£¥￥₹\\")
 )
-_HAS_WORKING = Pattern(r"[-+*/×÷−x＋][ $€£¥(]{0,3}\d|\\times")
+_HINTS = ("=", "＝", " + ", "×", " x ", " * ", " at $", " at €", " at £")
+_HAS_WORKING = Pattern(r"(?: [-+*/x−]|[×÷＋*+]|\d/| at)[ $€£¥(-]{0,4}\d|\\times")
 _PRICED = Pattern(r"[$€£¥￥₹元×]|USD|EUR")
+_AT_A_PRICE = Pattern(r" at (?=[$€£][\d.,]{1,20} each\b)")
 _MARKUP = Pattern(r"(?<![\d)])\*\*|\*\*(?![\d( ])|\*\*(?= \D)|`")
 _TIMES = Pattern(r"(?<=[\w)%}]) ?(?:x|times|cdot) (?=[\d(])")
 _WORD = r"(?:[^\W\d_]{2,20}+|[hm]|[一-鿿])"
@@ -39,7 +41,7 @@ _LEADING_FIGURE_CJK = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?=[元个人件天])")
 
 def wrong_equation(reading: Reading, step: int) -> Finding | None:
     for line in _lines_with_working(reading, step):
-        text = _TIMES.sub(" * ", _MARKUP.sub("", line).translate(_SIGNS))
+        text = _TIMES.sub(" * ", _MARKUP.sub("", _AT_A_PRICE.sub(" * ", line)).translate(_SIGNS))
         text = _spoken_equals(reading.wording).sub("=", text) if "=" not in text else text
         sides = re.split(r"(?<![=<>!])=(?![=>])", text)
         for n in range(len(sides) - 1):
@@ -58,11 +60,12 @@ def wrong_equation(reading: Reading, step: int) -> Finding | None:
 
 def _lines_with_working(reading: Reading, step: int) -> Iterator[str]:
     prose = reading.prose(step)
-    if any(sign in prose for sign in "=+×＝") or " x " in prose or " * " in prose:
-        for line in prose.splitlines():
-            has_sign = "=" in line or "+" in line or "×" in line or " x " in line or " * " in line
-            if has_sign and len(line) <= _LONGEST_LINE and _HAS_WORKING.search(line):
-                yield line
+    lines = {line: None for sign in _HINTS if sign in prose for line in _lines_with(prose, sign)}
+    return (line for line in lines if len(line) <= _LONGEST_LINE and _HAS_WORKING.search(line))
+
+
+def _lines_with(text: str, sign: str) -> list[str]:
+    return [line for line in text.splitlines() if sign in line]
 
 
 @cache

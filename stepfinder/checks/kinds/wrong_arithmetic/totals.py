@@ -21,8 +21,8 @@ _HINTS = (
     "ogether",
     " up",
     "ombined",
-    "s to",
-    "e to",
+    "omes to",
+    "ome to",
     "asciende",
     "共",
     "总",
@@ -32,7 +32,6 @@ _AMOUNT = Pattern(
     rf"(?<![A-Za-z\d.,:/#_-])(?:([$€£¥￥]|USD |EUR )({NUMBER})|({NUMBER})"
     r"( ?(?:[€元件个人]|[A-Za-z]{1,12}+))?)(?![\d%:/_]|-\d| %)"
 )
-_ANY_NUMBER = Pattern(NUMBER)
 _MONEY = {"$", "€", "£", "¥", "￥", "元", "usd", "eur", "euros", "dollars", "gbp"}
 
 
@@ -48,8 +47,9 @@ def wrong_total(reading: Reading, step: int) -> Finding | None:
     prose = reading.prose(step)
     if len(prose) > _LONGEST_LIST or not any(hint in prose for hint in _HINTS):
         return None
-    for cue in list(reading.wording.total.finditer(prose))[-3:]:
-        amounts = _amounts(prose, _grouping(reading, prose))
+    cues = list(reading.wording.total.finditer(prose))[-3:]
+    amounts = _amounts(prose, _grouping(reading, prose)) if cues else []
+    for cue in cues:
         total = _total_at(prose, cue, amounts)
         if total is None or reading.wording.adjusts.search(_clause(prose, cue.start(), total.end)):
             continue
@@ -91,7 +91,11 @@ def _amounts(text: str, grouping: str) -> list[_Amount]:
 def _total_at(prose: str, cue: re.Match[str], amounts: list[_Amount]) -> _Amount | None:
     """The amount just before the cue, as in "$901 in total", or else the one that it leads to."""
     for one in amounts:
-        if one.end <= cue.start() + 3 and prose[one.end : cue.start()].strip(" ") in ("", "in", "en"):
+        if one.end <= cue.start() + 3 and prose[one.end : cue.start()].strip(" ") in (
+            "",
+            "in",
+            "en",
+        ):
             return one
     clause = re.match(r"(?:[^\n.;。=+]|\.\d){0,70}", prose[cue.end() :])
     end = cue.end() + (clause.end() if clause else 0)
