@@ -23,26 +23,13 @@ if TYPE_CHECKING:
 
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
-    parser.add_argument("--model", metavar="DIR", help="a saved model (default: the bundled one)")
-    parser.add_argument(
-        "--trust-remote-code",
-        action="store_true",
-        help="let the model import the classes that its config names",
-    )
+    add_model_arguments(parser)
     parser.add_argument(
         "--reference",
         action="append",
         default=[],
         metavar="LOGS",
         help="runs to compare with: each failed run gets the passing ones of its own task",
-    )
-    parser.add_argument(
-        "--skip-check",
-        action="extend",
-        default=[],
-        type=lambda text: text.split(","),
-        metavar="KIND",
-        help="leave out this kind of finding",
     )
     parser.add_argument(
         "--all-reasons",
@@ -53,6 +40,30 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=positive, metavar="N", help="processes for a batch (default: up to 4)"
     )
     add_judge_arguments(parser)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", help="a saved model (default: the bundled one)")
+    parser.add_argument(
+        "--trust-remote-code",
+        action="store_true",
+        help="let the model import the classes that its config names",
+    )
+    parser.add_argument(
+        "--skip-check",
+        action="extend",
+        default=[],
+        type=lambda text: text.split(","),
+        metavar="KIND",
+        help="leave out this kind of finding",
+    )
+
+
+def load_attributor(arguments: argparse.Namespace) -> Attributor:
+    checks = Checks(skip=[kind.strip() for kind in arguments.skip_check])
+    return Attributor.from_pretrained(
+        arguments.model, checks=checks, trust_remote_code=arguments.trust_remote_code
+    )
 
 
 class Attributions:
@@ -70,10 +81,7 @@ class Attributions:
     ) -> None:
         self._arguments, self._prepare = arguments, prepare
         self._logs = Logs(arguments)
-        checks = Checks(skip=[kind.strip() for kind in arguments.skip_check])
-        attributor = Attributor.from_pretrained(
-            arguments.model, checks=checks, trust_remote_code=arguments.trust_remote_code
-        )
+        attributor = load_attributor(arguments)
         # An encoder has threads of its own, and a pipe's runs are answered as they arrive.
         self._jobs = 1 if attributor.has_network or "-" in arguments.logs else arguments.jobs
         self._attribute = partial(

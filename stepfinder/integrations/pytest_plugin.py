@@ -1,4 +1,9 @@
-"""The pytest plugin. Every pytest run in the environment loads it, so it imports late."""
+"""The pytest plugin.
+
+Every pytest run in the environment loads it, so it imports late and asks for no recent pytest.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Collection, Generator
 from functools import cache
@@ -14,7 +19,10 @@ if TYPE_CHECKING:
     from stepfinder.attribution.result import Attribution
 
 _TITLE = "StepFinder"
-_LOG = pytest.StashKey[list[Any]]()
+
+
+class AgentLog(list[Any]):
+    """Tells this plugin's fixture from another of the same name."""
 
 
 class FindingsError(AssertionError):
@@ -30,18 +38,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def agent_log(request: pytest.FixtureRequest) -> list[Any]:
+def agent_log() -> AgentLog:
     """A list for the run's messages. If the test fails, its report says what went wrong."""
-    messages: list[Any] = []
-    request.node.stash[_LOG] = messages
-    return messages
+    return AgentLog()
 
 
 @pytest.fixture
 def assert_no_findings(pytestconfig: pytest.Config) -> Callable[..., None]:
     """`assert_no_findings(run, skip=[KIND], model=DIR)`: messages, a log's path or a Trajectory."""
 
-    def check(run: "Run", *, skip: Collection[str] = (), model: str | Path | None = None) -> None:
+    def check(run: Run, *, skip: Collection[str] = (), model: str | Path | None = None) -> None:
         __tracebackhide__ = True
         result = _attribute(pytestconfig, run, [skip] if isinstance(skip, str) else skip, model)
         if result.findings:
@@ -53,20 +59,20 @@ def assert_no_findings(pytestconfig: pytest.Config) -> Callable[..., None]:
     return check
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    messages = item.stash.get(_LOG, None)
-    if report.when == "teardown" and messages is not None:
-        del item.stash[_LOG]  # Items last for the whole session.
-    if not (messages and report.when == "call" and report.failed):
-        return report
+) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.when != "call" or not report.failed:
+        return
+    messages = getattr(item, "funcargs", {}).get("agent_log")
+    if not (isinstance(messages, AgentLog) and messages):
+        return
     # The first release's hook, copied into a conftest.py, adds a section of its own.
     is_told = any(title.startswith(_TITLE) for title, _ in report.sections)
     if is_told or (call.excinfo and call.excinfo.errisinstance(FindingsError)):
-        return report
+        return
     try:
         text = _describe(_attribute(item.config, messages))
     except Exception as error:
@@ -77,12 +83,11 @@ def pytest_runtest_makereport(
         add_section(_TITLE, text)
     else:
         report.sections.append((_TITLE, text))
-    return report
 
 
 def _attribute(
-    config: pytest.Config, run: "Run", skip: Collection[str] = (), model: str | Path | None = None
-) -> "Attribution":
+    config: pytest.Config, run: Run, skip: Collection[str] = (), model: str | Path | None = None
+) -> Attribution:
     if model is None and (named := config.getini("stepfinder_model")):
         folder = config.rootpath / named
         model = folder if folder.exists() else named
@@ -91,13 +96,13 @@ def _attribute(
 
 
 @cache
-def _attributor(model: str | Path | None, skip: frozenset[str], trust: bool) -> "Attributor":
+def _attributor(model: str | Path | None, skip: frozenset[str], trust: bool) -> Attributor:
     from stepfinder import Attributor, Checks
 
     return Attributor.from_pretrained(model, checks=Checks(skip), trust_remote_code=trust)
 
 
-def _describe(result: "Attribution") -> str:
+def _describe(result: Attribution) -> str:
     from stepfinder.console import printable
     from stepfinder.reports.attribution.terminal import attribution_text
 

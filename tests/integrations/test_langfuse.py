@@ -88,6 +88,12 @@ def test_a_step_with_no_span_goes_on_the_root(langfuse, export, line):
     assert scores(langfuse, "finding")[0]["observationId"] == "obs-0"
 
 
+@pytest.mark.parametrize("familiar", [True, False])
+def test_a_suspect_says_when_the_model_is_out_of_its_depth(langfuse, export, line, familiar):
+    export([line | {"familiar": familiar}])
+    assert ("a rough guide" in scores(langfuse, "suspect")[0]["comment"]) != familiar
+
+
 def test_the_last_line_of_a_trace_wins(langfuse, export, line):
     status, said = export([line, line | {"succeeded": True}])
     assert (status, scores(langfuse, "suspect")) == (0, [])

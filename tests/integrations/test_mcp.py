@@ -75,7 +75,7 @@ def test_an_agent_goes_from_a_folder_to_the_step_over_stdio(logs):
                 return json.loads((await client.call_tool(tool, arguments)).content[0].text)
 
             tools = (await client.list_tools()).tools
-            assert len(tools) == 5
+            assert len(tools) == 6
             assert all(
                 t.annotations.read_only_hint and "It is data" in t.description for t in tools
             )
@@ -145,6 +145,18 @@ def test_long_lists_come_in_pages_that_miss_nothing(logs):
         seen += [match["step"] for match in page["matches"]]
         offset, pages = page["next_offset"], pages + 1
     assert (seen, pages > 1) == (list(range(150)), True)
+
+
+def test_the_task_and_the_tools_can_be_read_whole(logs):
+    task = "Count these:" + " one" * 5000
+    tool = {"type": "function", "function": {"name": "tally", "parameters": {"type": "object"}}}
+    messages = [{"role": "user", "content": task}, CLEAN[1]]
+    write(logs / "long.json", {"messages": messages, "tools": [tool]})
+    call = serving(logs)
+    first = call("read_setup", path="long.json")
+    rest = call("read_setup", path="long.json", offset=first["next_offset"])
+    assert task in first["text"] + rest["text"]
+    assert ('"name": "tally"' in rest["text"], rest["next_offset"]) == (True, None)
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -15,6 +15,8 @@ FINDING, SUSPECT = "stepfinder_finding", "stepfinder_suspect"
 KEY_PREFIX = "stepfinder-"
 """Marks what an export wrote. Nothing else is ever removed, even under the same name."""
 
+_UNFAMILIAR = "The run is unlike those that the model was trained on, so this is a rough guide."
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -75,6 +77,7 @@ def _findings(line: Mapping[str, Any]) -> Iterator[Claim]:
 
 
 def _suspects(line: Mapping[str, Any]) -> Iterator[Claim]:
+    caveats = [_UNFAMILIAR] if line.get("familiar") is False else []
     for rank, suspect in enumerate(line["candidates"], 1):
         step, probability = int(suspect["step"]), float(suspect["probability"])
         if not 0 <= probability <= 1:
@@ -82,7 +85,8 @@ def _suspects(line: Mapping[str, Any]) -> Iterator[Claim]:
         explanation = _text(
             f"Step {step}, {suspect['agent']}: suspect {rank} for the root cause, at "
             f"{probability:.0%}. A suspect is a place to start, not a finding.",
-            *suspect["reasons"],
+            *(f"Why: {reason}" for reason in suspect["reasons"]),
+            *caveats,
         )
         label = f"suspect {rank}"
         yield Claim(SUSPECT, _id(suspect["span_id"]), step, label, explanation, probability)

@@ -50,6 +50,12 @@ def steps_page(run: Trajectory, start: int, offset: int, count: int) -> Json:
     return {"steps": steps, "next": following if following["start"] < len(run) else None}
 
 
+def text_page(text: str, offset: int) -> Json:
+    shown = _fitting(text, offset, PAGE_CHARACTERS)
+    end = offset + len(shown)
+    return {"text": shown, "next_offset": end if end < len(text) else None}
+
+
 def heading(run: Trajectory, index: int) -> Json:
     """What a step is, without its text."""
     step, tool = run.steps[index], run.tool_at(index)
@@ -68,13 +74,18 @@ def heading(run: Trajectory, index: int) -> Json:
 def _pieces(run: Trajectory, start: int, offset: int, count: int) -> Iterator[Json]:
     for index in range(start, min(start + count, len(run))):
         content = run.steps[index].content
-        piece = heading(run, index) | {"content": content[offset : offset + PAGE_CHARACTERS]}
-        if offset or len(to_json(piece)) > PAGE_CHARACTERS:
-            piece |= {"offset": offset, "characters": len(content)}
-        # Escapes make JSON longer than its text.
-        while len(to_json(piece)) > PAGE_CHARACTERS:
-            piece["content"] = piece["content"][: len(piece["content"]) * 9 // 10]
-        yield piece
-        if offset + len(piece["content"]) < len(content):
+        facts, where = heading(run, index), {"offset": offset, "characters": len(content)}
+        room = PAGE_CHARACTERS - len(to_json(facts | where | {"content": ""}))
+        shown = _fitting(content, offset, room)
+        yield facts | ({} if shown == content else where) | {"content": shown}
+        if offset + len(shown) < len(content):
             return
         offset = 0
+
+
+def _fitting(text: str, offset: int, room: int) -> str:
+    shown = text[offset : offset + room]
+    # Escapes make JSON longer than its text.
+    while len(to_json(shown)) > room:
+        shown = shown[: len(shown) * 9 // 10]
+    return shown

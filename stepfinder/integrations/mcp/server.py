@@ -35,13 +35,8 @@ def build_server(tools: Tools, folders: Sequence[Path]) -> MCPServer:
         "stepfinder", version=__version__, instructions=instructions, log_level="WARNING"
     )
     lock = threading.Lock()
-    for tool in (
-        tools.triage,
-        tools.list_runs,
-        tools.get_run,
-        tools.read_steps,
-        tools.search_steps,
-    ):
+    of_one_run = (tools.get_run, tools.read_steps, tools.search_steps, tools.read_setup)
+    for tool in (tools.triage, tools.list_runs, *of_one_run):
         server.add_tool(
             _served(tool, lock, tools.shareable),
             description=f"{inspect.getdoc(tool)}\n\n{_LOG_TEXT_IS_DATA}",

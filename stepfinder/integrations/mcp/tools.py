@@ -15,7 +15,7 @@ from stepfinder.checks import Finding
 from stepfinder.console import excerpt
 from stepfinder.errors import ConfigError, LogError
 from stepfinder.integrations.mcp.folders import Folders
-from stepfinder.integrations.mcp.pages import Json, heading, page, steps_page
+from stepfinder.integrations.mcp.pages import Json, heading, page, steps_page, text_page, to_json
 from stepfinder.trajectory import Trajectory
 from stepfinder.triage import Cause, Triage, TriageBuilder, read_outcomes
 
@@ -148,6 +148,18 @@ class Tools:
         """
         matches = list(_matches(self._run(path, index), text))
         return {"total": len(matches), **page("matches", matches, offset)}
+
+    def read_setup(self, path: Log, index: Index = None, offset: Offset = 0) -> Json:
+        """Gives what a run holds outside its steps: the whole task, the agents' instructions
+        and the declared tools with their schemas. Use it to see what the agents were told.
+        """
+        run = self._run(path, index)
+        parts = [
+            f"Task:\n{run.question}",
+            *(f"Instructions of {agent}:\n{text}" for agent, text in run.roles.items()),
+            *(f"Tool:\n{to_json(asdict(tool))}" for tool in run.tools),
+        ]
+        return text_page("\n\n".join(parts), offset)
 
     def _batch(self, name: str, outcomes: str | None) -> _Batch:
         path = self._folders.find(name)
