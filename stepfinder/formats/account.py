@@ -87,10 +87,11 @@ def holds_words(value: object) -> bool:
     return any(_phrases(value))
 
 
-def is_missing_from(text: str, value: object) -> bool:
-    """Whether the text lacks the value's longest phrase, even escaped as JSON."""
+def is_missing_from(texts: Iterable[str], value: object) -> bool:
+    """Whether every text lacks the value's longest phrase, even escaped as JSON."""
     samples = (_PLAIN_WORDS.findall(phrase) for phrase in islice(_phrases(value), 20))
-    return max(chain.from_iterable(samples), key=len, default="") not in text
+    longest = max(chain.from_iterable(samples), key=len, default="")
+    return bool(longest) and not any(longest in text for text in texts)
 
 
 def _phrases(value: object) -> Iterator[str]:

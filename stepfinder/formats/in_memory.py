@@ -48,7 +48,10 @@ def _plain(value: Any, depth: int) -> Any:
         # A smolagents step.
         value = value.dict()
     elif dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        # The Claude Agent SDK tells its messages and blocks apart only by their classes.
+        is_named = type(value).__module__.startswith("claude_")
+        named = {"type": type(value).__name__} if is_named else {}
+        value = named | {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
     elif hasattr(value, "content") and hasattr(value, "__dict__"):
         value = {"type": type(value).__name__} | vars(value)
     if isinstance(value, Mapping):

@@ -50,7 +50,7 @@ class CallHistory:
     def add_input(self, messages: list[Message], agent: str, *, is_whole: bool = True) -> None:
         """`is_whole` is False for an input that was cut, whose last messages are not the newest."""
         if prompts := [m.text for m in messages if m.kind is StepKind.SYSTEM and m.text]:
-            self._transcript.roles.setdefault(agent, "\n\n".join(dict.fromkeys(prompts)))
+            self._transcript.instruct(agent, "\n\n".join(dict.fromkeys(prompts)))
         turns = [m for m in messages if m.kind is not StepKind.SYSTEM and not m.is_empty]
         if not turns:
             return
@@ -73,10 +73,17 @@ class CallHistory:
             else:
                 self._add_opening_turn(message, agent)
         if self._started:
-            self._transcript.account.known("model inputs, which repeat the steps before them")
+            self._account_for(turns, has_history=bool(replied))
         self._started = True
         self._fresh_results.clear()
         self._fresh_error = ""
+
+    def _account_for(self, turns: list[Message], *, has_history: bool) -> None:
+        account = self._transcript.account
+        if not has_history and self._transcript.lacks(turns[-1].text):
+            account.unread_part("a later prompt with words that no step has", turns[-1].place, None)
+        else:
+            account.known("model inputs, which repeat the steps before them")
 
     def add_output(self, message: Message) -> None:
         self._replies.add(message.text.strip())

@@ -1,12 +1,11 @@
 """What a record says about its run as a whole: the task, the tools and the outcome."""
 
-import math
 from typing import Any
 
 from stepfinder.formats.declared_tools import declared_tools
+from stepfinder.formats.outcomes import succeeded
 from stepfinder.formats.values import (
     Json,
-    as_flag,
     as_list,
     as_name,
     as_text,
@@ -17,11 +16,6 @@ from stepfinder.formats.values import (
 )
 
 _REQUEST_KEYS = ("request", "responses_create_params", "config", "tool_config", "response")
-OUTCOME_FLAGS = ("is_correct", "is_corrected", "succeeded", "resolved", "passed")
-_STATUSES = {
-    **dict.fromkeys(("success", "succeeded", "passed", "pass"), True),
-    **dict.fromkeys(("failed", "failure", "fail", "error"), False),
-}
 
 
 def run_fields(record: Json) -> dict[str, Any]:
@@ -33,7 +27,7 @@ def run_fields(record: Json) -> dict[str, Any]:
         "question_id": as_name(first(record, "question_id", "task_id")) or None,
         "ground_truth": None if answer is None else as_text(answer),
         "roles": _roles(record.get("system_prompt")),
-        "succeeded": _succeeded(record),
+        "succeeded": succeeded(record),
         "seed_log": as_name(record.get("seed_log")) or None,
         "trace_id": as_name(record.get("trace_id")) or None,
     }
@@ -65,23 +59,3 @@ def _roles(value: object) -> dict[str, str]:
         for pair in pairs
         if isinstance(pair, tuple) and len(pair) == 2 and pair[1] is not None
     }
-
-
-def _succeeded(record: Json) -> bool | None:
-    """A score other than 0 or 1 has no known scale, and `completed` says nothing of the answer."""
-    if (reward := _number(record.get("reward"))) is not None:
-        return reward > 1 - 1e-6
-    for key in (*OUTCOME_FLAGS, "success", "score"):
-        if (flag := as_flag(record.get(key))) is not None:
-            return flag
-    if record.get("state") == "max_steps_error":
-        return False
-    return _STATUSES.get(as_name(first(record, "outcome", "status")).lower())
-
-
-def _number(value: object) -> float | None:
-    try:
-        number = float(value) if isinstance(value, str | int | float) else math.nan
-    except (ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) else None

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from stepfinder.errors import LogError
-from stepfinder.formats.account import Account
+from stepfinder.formats.account import ADVICE, Account, is_missing_from
 from stepfinder.formats.limits import check_steps
+from stepfinder.formats.questions import typed_words
 from stepfinder.formats.text_calls import parsed_arguments
 from stepfinder.formats.values import decoded, uncoloured
 from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
@@ -14,6 +15,7 @@ from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
 _DEFAULT_NAMES = {StepKind.SYSTEM: "system", StepKind.USER: "user"}
 # How many unanswered calls a result without an id is compared with.
 _RECENT_CALLS = 64
+_RECENT_STEPS = 500
 
 
 @dataclass(slots=True)
@@ -55,6 +57,8 @@ class Message:
     """The log gives the kind outright, as a table's `kind` column does."""
     unknown_parts: tuple[tuple[str, object], ...] = ()
     """The parts that are in `text` as raw JSON, each with its type."""
+    inline_results: tuple[Result, ...] = ()
+    """Results that are stored inside their calls. They count if the log has no others."""
     span_id: str | None = None
     parent: int | None = None
     """The index of the step that delegated this work."""
@@ -89,7 +93,8 @@ class Transcript:
     def __init__(self, account: Account | None = None) -> None:
         self.account = account or Account()
         self.steps: list[Step] = []
-        self.roles: dict[str, str] = {}
+        self._prompts: dict[str, list[str]] = {}
+        self._prompt_lines: set[tuple[str, str]] = set()
         self._open: dict[str | int, OpenCall] = {}
         self._reused_ids: set[str] = set()
         self._calls = 0
@@ -97,6 +102,12 @@ class Transcript:
 
     def warn(self, problem: str, place: str = "") -> None:
         self.account.warn(problem, place)
+
+    def instruct(self, agent: str, prompt: str) -> None:
+        """Agents may share a name, and prompts may change, so a later one adds its new lines."""
+        new = [line for line in prompt.split("\n") if (agent, line) not in self._prompt_lines]
+        self._prompt_lines.update((agent, line) for line in new)
+        self._prompts.setdefault(agent, []).extend(new)
 
     def add(self, message: Message) -> None:
         """One step for the text and calls together, and one for each result."""
@@ -132,6 +143,10 @@ class Transcript:
             self._reused_ids.add(caller.call.id)
             key = self._calls
         self._open[key] = caller
+
+    def lacks(self, value: object) -> bool:
+        """Whether it has words that the latest steps do not."""
+        return is_missing_from([step.content for step in self.steps[-_RECENT_STEPS:]], value)
 
     def is_open(self, call_id: str) -> bool:
         return call_id in self._open
@@ -188,7 +203,8 @@ class Transcript:
         account.check(len(self.steps), has_agent=has_agent)
         skipped = "".join(f" The reader {note}." for note in account.warnings)
         if not self.steps:
-            raise LogError(f"the run has no messages.{skipped} Export it again after it has run.")
+            advice = ADVICE if account.not_understood else "Export it again after it has run."
+            raise LogError(f"the run has no messages.{skipped} {advice}")
         if not any(step.content.strip() for step in self.steps):
             raise LogError(
                 "every message is empty, so the content was not recorded. Turn off redaction, "
@@ -201,9 +217,10 @@ class Transcript:
                 f"no agent speaks or acts in the run: it has only {kinds} steps.{skipped} "
                 "Export it with the agent's replies, after it has run."
             )
-        asked = (step.content for step in self.steps if step.kind is StepKind.USER)
+        asked = (typed_words(step.content) for step in self.steps if step.kind is StepKind.USER)
         known.setdefault("question", next(filter(str.strip, asked), ""))
-        known["roles"] = self.roles | known.get("roles", {})
+        roles = {agent: "\n".join(lines) for agent, lines in self._prompts.items()}
+        known["roles"] = roles | known.get("roles", {})
         return Trajectory(
             "",
             tuple(self.steps),

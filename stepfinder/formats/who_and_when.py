@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from stepfinder.errors import LogError
+from stepfinder.formats.account import Account
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure
 from stepfinder.formats.delegation import with_parents
-from stepfinder.formats.exit_codes import exit_failed
+from stepfinder.formats.exit_codes import any_failed, exit_failed
 from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
@@ -90,6 +91,7 @@ def from_record(value: object, place: str = "") -> Trajectory:
         raise LogError("every step is empty. Record each step's text under `content`.")
     known = run_fields(record)
     known.setdefault("question", next((s.content for s in steps if s.kind is StepKind.USER), ""))
+    known |= {"warnings": links.account.warnings, "unread": dict(links.account.not_understood)}
     run = Trajectory("", tuple(steps), **known)
     if "format_version" not in record and any("(->" in step.agent for step in steps):
         run = with_parents(run)
@@ -114,25 +116,29 @@ def _step(item: Json, index: int, place: str, links: Transcript) -> Step:
     if kind is not None and isinstance(name, str):
         return Step(name, as_text(item.get("content")), kind, error, time, where)
     role = as_name(item.get("role"))
-    message = _message(item, role)
+    message = _message(item, role, where, links.account)
     agent = message.name or as_name(name) or role
     if not agent:
         raise LogError(f"{inner_place} does not say who spoke. Give it a name or a role.")
     content = "\n".join(filter(None, [message.content, *(r.text for r in message.results)]))
     kind = kind or _kind(message, agent)
     if error is None and kind is StepKind.TOOL_RESULT:
-        error = exit_failed(content)
+        error = any_failed(exit_failed(content), *(result.error for result in message.results))
     calls = links.open_calls(message.calls, agent, index) if message.calls else ()
     callers = [links.claim(r.call_id, r.tool, agent=agent) for r in message.results]
     answers = next((one.link for one in callers if one and one.link.step < index), None)
     return Step(agent, uncoloured(content), kind, error, time, where, calls, answers)
 
 
-def _message(item: Json, role: str) -> Message:
+def _message(item: Json, role: str, place: str, account: Account) -> Message:
     if item.keys() <= _PLAIN_KEYS and isinstance(item.get("content"), str) and _is_speaker(role):
         # Nearly every step of a corpus is this plain, and needs no search for its dialect.
         return Message(text=item["content"])
-    return parse_message({"content": None} | item) or Message()
+    from stepfinder.formats.messages.items import note_lost_keys
+
+    message = parse_message({"content": None} | item, place) or Message(place=place)
+    note_lost_keys(item, message, account)
+    return message
 
 
 @lru_cache(maxsize=256)

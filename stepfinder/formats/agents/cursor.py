@@ -5,11 +5,14 @@ from stepfinder.formats.agents.session import Session
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import add_content, text_of
+from stepfinder.formats.messages.dialects import HEADER_KEYS
 from stepfinder.formats.questions import between
 from stepfinder.formats.records import Record
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import Trajectory
+
+_OF_OTHER_LOGS = (HEADER_KEYS - {"role", "timestamp"}) | {"content", "is_mistake"}
 
 
 def detect(log: LogFile) -> bool:
@@ -24,7 +27,7 @@ def read(log: LogFile) -> Runs:
 def _is_transcript_line(line: Json) -> bool:
     """The role is outside the message, and nothing else names a speaker."""
     message = as_dict(line.get("message"))
-    is_bare = line.keys() <= {"id", "role", "message", "timestamp"} and "role" not in message
+    is_bare = line.keys().isdisjoint(_OF_OTHER_LOGS) and "role" not in message
     return is_bare and line.get("role") in ("user", "assistant") and "content" in message
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from stepfinder.formats.agents.session import Session
 from stepfinder.formats.messages.content import text_of
-from stepfinder.formats.outcomes import verdict
+from stepfinder.formats.outcomes import is_rating, verdict
 from stepfinder.formats.values import (
     Json,
     as_dict,
@@ -74,7 +74,8 @@ def read_sample(stored: Json, place: str, header: Json) -> Trajectory:
         # A solver need not put its model calls in `messages`.
         _add_replies(session, events.replies[""] or [("", sample)], events)
     _add_ending(session, sample, events)
-    scores = [score for each in as_dict(sample.get("scores")).values() for score in _numbers(each)]
+    given, rated = as_dict(sample.get("scores")), _rating_scorers(header)
+    scores = [score for name in given.keys() - rated for score in _numbers(given[name])]
     asked = [each for each in dicts(sample["input"]) if each.get("role") == "user"]
     name, epoch = as_name(sample.get("id")), sample.get("epoch", 1)
     task, target = as_name(dig(header, "eval", "task")), sample.get("target")
@@ -185,6 +186,15 @@ def _add_ending(session: Session, sample: Json, events: _Events) -> None:
         session.failure(events.limit or f"The {limit.get('type')} limit was reached.")
     elif stop_reason in _CUT_SHORT:
         session.failure(f"The model's reply was cut off: {stop_reason}")
+
+
+def _rating_scorers(header: Json) -> set[str]:
+    """A mean past 1 shows that a sample's 1 is not full marks."""
+    return {
+        as_name(first(scorer, "scorer", "name"))
+        for scorer in dicts(dig(header, "results", "scores"))
+        if any(is_rating(dig(scorer, "metrics", name, "value")) for name in ("mean", "accuracy"))
+    }
 
 
 def _numbers(score: object) -> list[object]:

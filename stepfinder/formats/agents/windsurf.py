@@ -8,6 +8,7 @@ from stepfinder.formats.records import Record
 from stepfinder.formats.values import as_dict, as_name, first
 from stepfinder.trajectory import Trajectory
 
+_FAILED = ("error", "canceled")
 _OUTPUTS = ("output", "result", "error")
 _NOT_ARGUMENTS = (*_OUTPUTS, "exit_code")
 
@@ -26,7 +27,7 @@ def read(log: LogFile) -> Runs:
 
 
 def _transcript(records: list[Record]) -> Trajectory:
-    """A step keeps its data under its type's name. All but two of the types are tools."""
+    """A step keeps its data under its type's name. Most of the types are tools."""
     session = Session()
     for step in session.lines(records):
         sort = as_name(step.get("type"))
@@ -36,11 +37,15 @@ def _transcript(records: list[Record]) -> Trajectory:
         elif sort == "planner_response":
             session.end_turn()
             session.say(data.get("response"))
+            if step.get("status") in _FAILED:
+                session.failure(f"The reply ended: {step['status']}")
+        elif sort == "checkpoint":
+            session.passed(sort)
         elif sort == "error_message":
             session.failure(data)
         elif data:
             session.call(sort, {key: data[key] for key in data if key not in _NOT_ARGUMENTS})
-            failed = any_failed(step.get("status") == "error", code_failed(data.get("exit_code")))
+            failed = any_failed(step.get("status") in _FAILED, code_failed(data.get("exit_code")))
             session.result(first(data, *_OUTPUTS) or step.get("status"), error=failed)
         else:
             session.unknown(sort, step)

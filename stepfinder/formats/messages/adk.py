@@ -1,18 +1,18 @@
-"""Google ADK's events: a saved session's `events`, or what a runner yields."""
+"""Google ADK's events: a saved session's `events`, what a runner yields, or an eval set."""
 
-from stepfinder.formats.messages.content import add_content, read_call
+from stepfinder.formats.messages.content import add_content, failed
 from stepfinder.formats.transcript import Message, Result
 from stepfinder.formats.values import (
     Json,
     as_dict,
     as_flag,
+    as_list,
     as_name,
     as_text,
     as_time,
     dicts,
+    dig,
     fields,
-    first,
-    read_error,
 )
 from stepfinder.trajectory import StepKind
 
@@ -20,6 +20,8 @@ CHUNK = "streamed_chunk"
 
 
 def fits(record: Json) -> bool:
+    if "parts" in as_dict(record.get("user_content")):
+        return True
     return isinstance(record.get("author"), str) and (
         "invocation_id" in record
         or "parts" in as_dict(record.get("content"))
@@ -29,6 +31,8 @@ def fits(record: Json) -> bool:
 
 def read(record: Json) -> list[Message]:
     """Nothing for an event that only changes the session's state."""
+    if "author" not in record:
+        return [message for event in _invocation(record) for message in read(event)]
     author = as_name(record["author"])
     message = Message(
         StepKind.USER if author == "user" else StepKind.AGENT,
@@ -49,18 +53,26 @@ def read(record: Json) -> list[Message]:
     return [] if message.is_empty else [message]
 
 
+def _invocation(record: Json) -> list[Json]:
+    """One turn of an eval case, as the events that it was made from."""
+    between = fields(record.get("intermediate_data"))
+    events = [fields(event) for event in dicts(between.get("invocation_events"))]
+    agent = events[-1].get("author") if events else ""
+    pairs = map(as_list, as_list(between.get("intermediate_responses")))
+    said = [
+        ("user", dig(record, "user_content", "parts")),
+        *((event.get("author"), dig(event, "content", "parts")) for event in events),
+        (agent, [{"function_call": call} for call in dicts(between.get("tool_uses"))]),
+        (agent, [{"function_response": each} for each in dicts(between.get("tool_responses"))]),
+        *(pair for pair in pairs if len(pair) == 2),
+        (agent, dig(record, "final_response", "parts")),
+    ]
+    return [{"author": author, "content": {"parts": parts}} for author, parts in said]
+
+
 def _add_part(message: Message, part: Json) -> None:
-    if "function_call" in part:
-        message.calls.append(read_call(part["function_call"]))
-    elif "function_response" in part:
+    if "function_response" in part:
         message.results.append(_result(fields(part["function_response"])))
-    elif "executable_code" in part:
-        code = fields(part["executable_code"]).get("code")
-        message.calls.append(read_call({"name": "code_execution", "args": {"code": code}}))
-    elif "code_execution_result" in part:
-        outcome = fields(part["code_execution_result"])
-        error = as_name(outcome.get("outcome")) in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
-        message.results.append(Result(as_text(outcome.get("output")), "", "code_execution", error))
     elif "text" in part:
         add_content(message, as_text(part["text"]))
     elif part.keys() - {"thought", "thought_signature"}:
@@ -71,13 +83,9 @@ def _result(answer: Json) -> Result:
     """ADK wraps whatever is not an object in `result`. Tools report failure by convention."""
     value = answer.get("response")
     response = as_dict(value)
-    failed = (
-        read_error(first(fields(response), "error", "error_message", "is_error"))
-        or as_name(response.get("status")).lower() in ("error", "failed", "failure")
-        or None
-    )
+    error = failed(fields(response)) or None
     text = as_text(response["result"] if response.keys() == {"result"} else value)
-    return Result(text, as_name(answer.get("id")), as_name(answer.get("name")), failed)
+    return Result(text, as_name(answer.get("id")), as_name(answer.get("name")), error)
 
 
 def join_unfinished_streams(messages: list[Message]) -> None:

@@ -22,6 +22,9 @@ from stepfinder.formats.values import (
 from stepfinder.trajectory import StepKind
 
 _LINE_KEYS = {"parent_uuid", "is_sidechain", "parent_tool_use_id", "leaf_uuid"}
+_SDK_CLASSES = {
+    f"{sort.title()}Message": sort for sort in ("user", "assistant", "system", "result")
+}
 DELEGATING_TOOLS = ("Task", "Agent")
 # The terminal's own commands and their output are logged as if the user had said them.
 _LOCAL_COMMAND = ("<command-name>/clear", "<command-name>/model", "<local-command-")
@@ -76,6 +79,8 @@ class Session:
 
     def add(self, value: object, place: str) -> None:
         line = fields(value)
+        if sort := _SDK_CLASSES.get(as_name(line.get("type"))):
+            line |= {"type": sort, "message": {"role": sort, "content": line.get("content")}}
         if dig(line, "data", "type") == "agent_progress":
             parent = {"parent_tool_use_id": line.get("parent_tool_use_id")}
             line = fields(dig(line, "data", "message")) | parent
@@ -170,7 +175,7 @@ def _message(line: Json, place: str) -> Message | None:
             map(as_text, as_list(line.get("errors")) or [first(line, "result", "subtype")])
         )
         return Message(StepKind.SYSTEM, text=text, error=True, time=time, place=place)
-    message = parse_message(line.get("message"), place)
+    message = None if line.get("type") == "result" else parse_message(line.get("message"), place)
     if message is None:
         return None
     message.time = time

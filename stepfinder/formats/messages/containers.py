@@ -1,5 +1,6 @@
 """Find the messages in whatever a framework put around them."""
 
+import re
 from collections.abc import Iterator
 
 from stepfinder.errors import LogError
@@ -28,6 +29,10 @@ _REQUEST_KEYS = (
 )
 _RESPONSE_KEYS = ("generated_items", "new_items", "response", "output", "outputs", "completion")
 _STATE_KEYS = ("values", "channel_values", "checkpoint", "llm_context", "agent_state", "body")
+_OTHER_KEYS = (
+    "input", "output", "final_output", "error", "exception", "intermediate_steps",
+    "member_responses",
+)  # fmt: skip
 _MAX_WRAPPERS = 6
 
 
@@ -38,27 +43,29 @@ def find_conversations(value: object, path: str = "") -> Iterator[Conversation]:
         if items:
             for item in items:
                 conversation.add(*item)
-            _account_for_other_lists(conversation, items)
+            _account_for_the_rest(conversation, items)
         else:
             add_atif(conversation, record)
             conversation.move_under(place)
         yield conversation
 
 
-def _account_for_other_lists(conversation: Conversation, items: list[Item]) -> None:
-    """One list is read. Another beside it usually repeats it, but may hold the rest of the run."""
-    lists = [key for key in _LIST_KEYS if isinstance(conversation.record.get(key), list)]
-    if len(lists) < 2:
-        return
-    said = "\n".join(message.all_text for message in conversation.messages)
-    for key in lists:
-        if any(f"{key}[" in place for _, place in items[:2]):
-            continue
-        entries = conversation.record[key][:50]
-        lost = [index for index, entry in enumerate(entries) if is_missing_from(said, entry)]
-        conversation.account.known(f"items of `{key}`, a second list", len(entries) - len(lost))
-        for index in lost:
-            conversation.account.unread_part(f"an item of `{key}`, a second list", f"[{index}]")
+def _account_for_the_rest(conversation: Conversation, items: list[Item]) -> None:
+    """One list is read. What is beside it usually repeats it, but may hold the rest of the run."""
+    record, account = conversation.record, conversation.account
+    read = set(re.findall(r"\w+", " ".join(place for _, place in (*items[:2], items[-1]))))
+    keys = [key for key in (*_LIST_KEYS, *_OTHER_KEYS) if record.get(key) and key not in read]
+    said = [message.all_text for message in conversation.messages] if keys else []
+    for key in keys:
+        if key in _OTHER_KEYS and is_missing_from(said, record[key]):
+            # It may be only a reference answer, so it is no share of the conversation.
+            account.unread_part(f"`{key}`, which is beside the messages", "", None)
+        elif key in _LIST_KEYS:
+            entries = as_list(record[key])[:50]
+            lost = [index for index, entry in enumerate(entries) if is_missing_from(said, entry)]
+            account.known(f"items of `{key}`, a second list", len(entries) - len(lost))
+            for index in lost:
+                account.unread_part(f"an item of `{key}`, a second list", f"[{index}]")
 
 
 def holds_messages(value: object) -> bool:
@@ -176,6 +183,8 @@ def _reply(record: Json, path: str) -> list[Item]:
         if items := find_items(inner, _at(path, key)):
             # An Agents SDK approval request repeats the call that it is about.
             return [item for item in items if dig(item[0], "type") != "tool_approval_item"]
+        if dig(inner, "message", "role"):  # Bedrock
+            inner = inner["message"]
         if "role" in as_dict(inner) and parse_message(inner):
             return [(inner, _at(path, key))]
     return []

@@ -8,6 +8,7 @@ from stepfinder.formats.values import (
     as_flag,
     as_name,
     as_text,
+    dig,
     fields,
     first,
     read_error,
@@ -17,14 +18,17 @@ from stepfinder.formats.values import (
 _TEXT_KEYS = ("text", "content", "thinking", "refusal", "reasoning", "summary", "value")
 _TEXT_TYPES = ("text", "thinking", "reasoning", "refusal", "prompt")
 _CALL_TYPES = ("_call", "tool_use", "mcp_approval_request")
-_RESULT_TYPES = ("_call_output", "_call_result", "_call_response", "tool_result", "tool_return")
+_RESULT_TYPES = (
+    "_call_output", "_call_result", "_call_response", "tool_result", "tool_return",
+    "function_result", "function_execution_result", "retry_prompt",
+)  # fmt: skip
 _MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "screenshot", "binary")
-# Gemini and Bedrock name a part by its only key.
+# Gemini, Bedrock and Haystack name a part by its only key.
 _KEYED_PARTS = {
-    "function_call": "tool_call",
-    "tool_use": "tool_call",
-    "function_response": "tool_result",
-    "tool_result": "tool_result",
+    **dict.fromkeys(("function_call", "tool_use", "tool_call"), "tool_call"),
+    **dict.fromkeys(("function_response", "tool_result", "tool_call_result"), "tool_result"),
+    "reasoning_content": "reasoning",
+    "cache_point": "text",
     "inline_data": "file",
     "file_data": "file",
     "image": "image",
@@ -39,6 +43,7 @@ _OUTCOME_KEYS = (
 )  # fmt: skip
 # All that the OpenAI Agents SDK records of a tool's exception.
 _SDK_ERROR = "An error occurred while running the tool."
+_GEMINI_CODE = "code_execution"
 _FAILED = ("error", "failed", "failure")
 
 
@@ -52,8 +57,9 @@ def add_content(message: Message, content: object) -> None:
             _add_call(message, sort, part)
         else:
             text = _text(sort, part)
-            if text is None and sort and isinstance(content, list):
-                message.unknown_parts += ((sort, value),)
+            if text is None and part and isinstance(content, list):
+                # With no type it may be the message's own data, so it counts as no loss.
+                message.unknown_parts += ((sort or next(iter(part)), value if sort else None),)
             texts.append(as_text(value) if text is None else text)
     message.text = "\n".join(filter(None, [message.text, *texts]))
 
@@ -73,13 +79,19 @@ def is_call(sort: str) -> bool:
 
 
 def is_result(sort: str) -> bool:
-    return sort.endswith(_RESULT_TYPES) or sort in ("function_execution_result", "retry_prompt")
+    return sort.endswith(_RESULT_TYPES)
 
 
 def _typed(value: object) -> tuple[str, Json]:
     part = fields(value)
     if sort := snake(as_name(first(part, "type", "part_kind"))):
-        return sort, part
+        # The Claude Agent SDK's classes are named `TextBlock` and so on.
+        return sort.removesuffix("_block"), part
+    if code := fields(part.get("executable_code")):
+        return "tool_call", {"name": _GEMINI_CODE, "args": {"code": code.get("code")}}
+    if ran := fields(part.get("code_execution_result")):
+        is_error = ran.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
+        return "tool_result", ran | {"name": _GEMINI_CODE, "is_error": is_error}
     for key, keyed_sort in _KEYED_PARTS.items():
         if isinstance(part.get(key), dict):
             return keyed_sort, fields(part[key])
@@ -96,7 +108,7 @@ def _typed(value: object) -> tuple[str, Json]:
 
 def _text(sort: str, part: Json) -> str | None:
     if sort.endswith(_TEXT_TYPES):
-        value = first(part, *_TEXT_KEYS)
+        value = first(part, *_TEXT_KEYS) or dig(part, "reasoning_text", "text")
         return as_text(value["value"]) if "value" in as_dict(value) else text_of(value)
     if sort == "tool_reference":
         return as_name(part.get("tool_name"))
@@ -135,15 +147,24 @@ def read_result(part: Json) -> Result:
     return Result(
         # Under a key of its own, the outcome is kept as JSON rather than lost.
         text=as_text(rest) if outcome is None and holds_words(rest) else text_of(outcome),
-        call_id=as_name(call_id),
+        call_id=as_name(call_id or dig(part, "origin", "id")),
         tool=as_name(first(part, "name", "tool_name")),
-        error=(isinstance(outcome, str) and outcome.startswith(_SDK_ERROR)) or failed(part),
+        error=_reports_error(part, outcome) or failed(part),
+    )
+
+
+def _reports_error(part: Json, outcome: object) -> bool:
+    """Gemini has a key for it, and Anthropic and Vercel give such an outcome a type of its own."""
+    return (
+        (isinstance(outcome, str) and outcome.startswith(_SDK_ERROR))
+        or bool(read_error(dig(part, "response", "error")))
+        or "error" in snake(as_name(dig(outcome, "type"))[:80]).split("_")
     )
 
 
 def failed(record: Json) -> bool | None:
     """The record's own verdict. A status of success is none: errors often carry it."""
-    flag = as_flag(record.get("is_error"))
+    flag = as_flag(first(record, "is_error", "tool_call_error"))
     if flag is None:
-        flag = read_error(record.get("error"))
+        flag = read_error(first(record, "error", "exception", "error_message"))
     return True if as_name(record.get("status")).lower() in _FAILED else flag

@@ -1,5 +1,6 @@
 """One message of any dialect, brought to one form."""
 
+from dataclasses import replace
 from types import NoneType
 from typing import TypeGuard
 
@@ -16,12 +17,14 @@ from stepfinder.formats.transcript import Call, Message, Result
 from stepfinder.formats.values import (
     Json,
     as_dict,
+    as_flag,
     as_list,
     as_name,
     as_text,
     as_time,
     decoded,
     dicts,
+    dig,
     fields,
     first,
     snake,
@@ -30,7 +33,7 @@ from stepfinder.trajectory import StepKind
 
 STEP_KINDS = {kind.value: kind for kind in StepKind}
 ROLES = {
-    **dict.fromkeys(("system", "developer"), StepKind.SYSTEM),
+    **dict.fromkeys(("system", "developer", "system_prompt"), StepKind.SYSTEM),
     **dict.fromkeys(("user", "human"), StepKind.USER),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "gpt", "bot"), StepKind.AGENT),
     **dict.fromkeys(("tool_call", "function_call"), StepKind.AGENT),
@@ -39,7 +42,9 @@ ROLES = {
         StepKind.TOOL_RESULT,
     ),
 }
-_SPEAKER_KEYS = ("agent", "agent_name", "speaker", "source", "sender", "author", "name", "from")
+_SPEAKER_KEYS = (
+    "agent", "agent_name", "speaker", "source", "sender", "author", "name", "from", "author_name",
+)  # fmt: skip
 _CONTENT_KEYS = ("content", "parts", "contents", "text", "message", "value", "output", "response")
 _TIME_KEYS = ("timestamp", "time", "created_at", "create_time")
 _CALL_KEYS = ("tool_calls", "function_call", "tool_responses")
@@ -141,7 +146,7 @@ def _is_responses_item(record: Json, sort: str) -> bool:
 
 def kind_of(word: str) -> StepKind | None:
     """From a role, or from a class name such as `HumanMessage` or `AIMessageChunk`."""
-    word = snake(word).removesuffix("_chunk").removesuffix("message").rstrip("_")
+    word = snake(word).removesuffix("_chunk").removesuffix("message").strip("_")
     return StepKind.TOOL_RESULT if word == "function_execution_result" else ROLES.get(word)
 
 
@@ -154,7 +159,8 @@ def _speaker(record: Json, keys: tuple[str, ...] = _SPEAKER_KEYS) -> str:
 
 
 def _set_speaker(message: Message, record: Json) -> bool:
-    role = as_name(record.get("role")) or as_name(as_dict(record.get("author")).get("role"))
+    role = as_name(dig(record, "role", "value") or record.get("role"))
+    role = role or as_name(dig(record, "author", "role"))
     kind = kind_of(role) or kind_of(message.type)
     name = _speaker(record, ("name", *_SPEAKER_KEYS) if role or kind else _SPEAKER_KEYS)
     if kind is None and name == as_name(record.get("from")) and (kind := kind_of(name)):
@@ -183,7 +189,7 @@ def _holds_results(record: Json) -> bool:
     if record.get("tool_call_id"):
         return False
     probe = Message()
-    add_content(probe, dicts(first(record, "content", "parts")))
+    add_content(probe, dicts(first(record, "content", "parts", "contents")))
     return bool(probe.results)
 
 
@@ -192,8 +198,14 @@ def _add_own_result(message: Message, record: Json) -> None:
     content = next((record[key] for key in _CONTENT_KEYS if record.get(key) is not None), None)
     call_id = as_name(first(record, "tool_call_id", "call_id", "tool_use_id"))
     tool = as_name(first(record, "name", "tool_name"))
-    message.results.append(Result(text_of(content), call_id, tool, failed(record)))
+    text = text_of(content) or _error_text(record)
+    message.results.append(Result(text, call_id, tool, failed(record)))
     message.name = _speaker(record, ("agent", "agent_name", "source"))
+
+
+def _error_text(record: Json) -> str:
+    error = first(record, "error", "error_message")
+    return as_text(dig(error, "message") or error) if as_flag(error) is None else ""
 
 
 def _add_parts(message: Message, record: Json) -> None:
@@ -216,6 +228,11 @@ def _add_parts(message: Message, record: Json) -> None:
         _add_listed_calls(message, record, extra)
     if (observed := first(record, "observation")) is not None and "role" not in record:
         _add_action(message, record, text_of(observed))
+    if message.is_empty and message.error:
+        message.text = _error_text(record)
+    elif record.get("from") == "function_call" and dig(call := decoded(message.text), "name"):
+        # ShareGPT has the call as JSON text.
+        message.calls, message.text = [replace(read_call(call), spelling=message.text)], ""
 
 
 def _add_action(message: Message, record: Json, observed: str) -> None:
@@ -233,13 +250,20 @@ def _add_action(message: Message, record: Json, observed: str) -> None:
 def _add_listed_calls(message: Message, record: Json, extra: Json) -> None:
     """LangChain may hold one call three times: parsed, raw, and as a content block."""
     invalid = dicts(record.get("invalid_tool_calls"))
-    listed = dicts(decoded(record.get("tool_calls"))) + invalid or dicts(extra.get("tool_calls"))
+    given = decoded(record.get("tool_calls"))
+    given = [given] if dig(given, "function") else given
+    listed = dicts(given) + invalid or dicts(extra.get("tool_calls"))
     legacy = dicts([first(record, "function_call") or extra.get("function_call")])
     if calls := [read_call(call) for call in listed or legacy]:
         ids = {call.id for call in calls}
         message.calls = [c for c in message.calls if c.id and c.id not in ids] + calls
         # AG2 turns a null content into this word.
         message.text = "" if message.text == "None" else message.text
+    for entry, call in zip(listed, calls, strict=False):
+        if (outcome := first(entry, "result", "output")) is not None:
+            message.inline_results += (Result(text_of(outcome), call.id, call.tool, failed(entry)),)
+        if entry.get("requestor") == "user":  # In tau2-bench the user has tools too.
+            message.name = message.name or "user"
     if invalid:
         message.error = True
 

@@ -1,6 +1,8 @@
 """Files of messages: either each record is a run, or the records are the messages of a run."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from stepfinder.errors import LogError
@@ -10,8 +12,9 @@ from stepfinder.formats.messages.containers import find_conversations, holds_mes
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.messages.items import is_item
+from stepfinder.formats.outcomes import is_rating
 from stepfinder.formats.records import Record, within
-from stepfinder.formats.values import as_dict, as_name, fields, first
+from stepfinder.formats.values import Json, as_dict, as_name, dig, fields, first
 from stepfinder.trajectory import StepKind, Trajectory
 
 _RUN_KEYS = ("conversation_id", "session_id", "thread_id", "trace_id", "run_id")
@@ -26,10 +29,27 @@ def read(log: LogFile) -> Iterator[Trajectory | LogError]:
     sample = log.sample
     if any(map(is_claude_code, sample)):
         return _runs(claude_sessions(log.records()))
+    if any(_are_chunks(*pair) for pair in pairwise(map(as_dict, sample))):
+        raise LogError("these are the streamed pieces of a reply. Save the finished messages.")
     events = sum(map(_is_event, sample))
-    if events and events >= sum(holds_messages(value) for value in sample if not _is_event(value)):
+    runs = sum(holds_messages(value) for value in sample if not _is_event(value))
+    # A file of one record may be a run's result, with its speaker and its answer.
+    is_result = len(sample) == 1 and isinstance(dig(sample[0], "messages"), list)
+    if events and events >= runs and not (is_result and holds_messages(sample[0])):
         return _runs(_event_streams(log.records()))
-    return _whole_runs(log.records())
+    rated = any(is_rating(dig(value, "score")) for value in sample)
+    return _whole_runs(map(_unscored, log.records()) if rated else log.records())
+
+
+def _are_chunks(one: Json, other: Json) -> bool:
+    is_chunk = as_name(first(one, "object", "type")).endswith((".chunk", "MessageChunk"))
+    return is_chunk and bool(one.get("id")) and one["id"] == other.get("id")
+
+
+def _unscored(record: Record) -> Record:
+    """On a scale that goes past 1, a score of 1 is no success."""
+    is_scored = "score" in as_dict(record.value)
+    return replace(record, value=record.value | {"score": None}) if is_scored else record
 
 
 def _runs(conversations: Iterable[Conversation]) -> Iterator[Trajectory | LogError]:
@@ -42,8 +62,9 @@ def _is_event(value: object) -> bool:
         return True
     # A run's own record may have a `name` or an `agent`, and an `output`.
     record = fields(value)
+    is_agno_run = {"run_id", "content_type", "messages"} <= record.keys()
     is_run = record.keys().isdisjoint(("role", "content", "type")) and holds_messages(value)
-    return not is_run and is_item(value)
+    return not (is_run or is_agno_run) and is_item(value)
 
 
 def _graph_update(value: object) -> tuple[str, list[Any]] | None:

@@ -8,6 +8,7 @@ from stepfinder.formats.records.documents import OPENING_LINE, document_records
 from stepfinder.formats.records.lines import is_json_lines, line_records
 from stepfinder.formats.records.parquet import parquet_records
 from stepfinder.formats.records.record import Record, within
+from stepfinder.formats.values import as_text, decoded
 
 __all__ = ["Record", "is_printed", "json_records", "parquet_records", "within"]
 
@@ -18,6 +19,9 @@ def json_records(data: bytes, warnings: list[str]) -> Iterator[Record]:
     if data.startswith(b"data: {"):
         # Server-sent events, as `curl` saves them.
         data = data.replace(b"\ndata: {", b"\n{").removeprefix(b"data: ")
+    elif data.startswith(b'"{\\"'):
+        # JSON inside a JSON string, as Google's ADK has saved its evaluations.
+        data = as_text(decoded(data.decode())).encode(errors="replace")
     return (_printed if is_printed(data) else _json)(data, warnings)
 
 

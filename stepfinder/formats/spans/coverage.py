@@ -1,9 +1,11 @@
 """What became of each span of a trace, and the true reason when a trace gives no steps."""
 
 from stepfinder.errors import LogError
-from stepfinder.formats.account import ADVICE, Account, holds_words
+from stepfinder.formats.account import ADVICE, holds_words
 from stepfinder.formats.spans.selection import Selection
 from stepfinder.formats.spans.span import AGENTS_SDK, LANGFUSE, LANGSMITH, OTEL, Span, SpanKind
+from stepfinder.formats.spans.tree import SpanTree
+from stepfinder.formats.transcript import Transcript
 
 _HOW_TO_RECORD = {
     OTEL: (
@@ -43,25 +45,35 @@ _PASSED_OVER = {
 }
 
 
-def account_for(spans: list[Span], chosen: Selection, account: Account) -> None:
+def account_for(tree: SpanTree, chosen: Selection, transcript: Transcript) -> None:
+    account = transcript.account
     used = {*chosen.models, *chosen.tools, *chosen.stand_ins, *chosen.failures}
     silent = {span for span in chosen.models if not chosen.outputs[span]}
     silent |= {span for span in chosen.tools if not chosen.results[span]}
-    for span in spans:
+    crashed = set() if any(span.error for span in used) else tree.above(used)
+    for span in tree.spans:
         place = f"span {span.id}"
-        if span not in used:
+        if span.error and span in crashed:
+            account.warn(f"the code around the run failed with {span.error[:200]}", place)
+        if span.kind is None and (key := _output_key(span, transcript)):
+            # It may be any service's output, so it is no share of the conversation.
+            account.unread(f"a span of no known kind, with text in {key}", place, None)
+        elif span not in used:
             account.known(_PASSED_OVER[span.kind])
         elif span.other_choices:
             account.known("choices after a reply's first", span.other_choices)
             account.warn("a model call has several choices, and the first was read", place)
         elif span in silent and not span.error:
-            keys = [
-                key for key in _worded_keys(span) if any(w in key.lower() for w in _OUTPUT_WORDS)
-            ]
-            if keys:
-                account.unread(f"an output in the unknown attribute {keys[0][:80]}", place)
+            if key := _output_key(span, transcript):
+                account.unread(f"an output in the unknown attribute {key}", place)
             elif span.kind is SpanKind.MODEL:
                 account.warn("a model call has no recorded output", place)
+
+
+def _output_key(span: Span, transcript: Transcript) -> str | None:
+    """An attribute that is named as an output, and has words that no step has."""
+    keys = (key for key in _worded_keys(span) if any(w in key.lower() for w in _OUTPUT_WORDS))
+    return next((key[:80] for key in keys if transcript.lacks(span.attributes[key])), None)
 
 
 def why_no_steps(spans: list[Span]) -> LogError:

@@ -99,7 +99,9 @@ def read_langfuse_observation(record: Json, place: str) -> Span:
     if record.get("output") not in (None, ""):
         is_empty_result = span.kind is SpanKind.TOOL and record["output"] == {}
         span.output = "{}" if is_empty_result else record["output"]
-    span.agent = graph_agent(metadata) or span.agent
+    # Koog labels the stages of its one agent as LangGraph's nodes, to have Langfuse draw them.
+    if "koog.node.name" not in attributes:
+        span.agent = graph_agent(metadata) or span.agent
     span.tools.append(metadata.get("tools"))
     return span
 

@@ -9,7 +9,7 @@ from stepfinder.formats.account import in_brackets
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record
 from stepfinder.formats.spans import otel, platforms
-from stepfinder.formats.spans.scores import mlflow_scores
+from stepfinder.formats.spans.scores import drop_ratings, mlflow_scores
 from stepfinder.formats.spans.span import LANGFUSE, LANGSMITH, MADE_UP, Span
 from stepfinder.formats.values import Json, as_dict, fields
 from stepfinder.trajectory import Trajectory
@@ -63,6 +63,7 @@ def read_records(records: Iterable[Record], log: LogFile) -> Iterator[Trajectory
     spans, damage, lost_traces = _gather(records, log)
     for span in spans:
         span.settle()
+    drop_ratings(spans)
     traces = _by_trace(spans)
     runs = [trace for trace in traces if any(span.kind for span in trace)]
     runs = runs or traces[:1]

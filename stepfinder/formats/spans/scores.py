@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from stepfinder.formats.spans.span import Score
+from stepfinder.formats.outcomes import VERDICTS, is_rating
+from stepfinder.formats.spans.span import Score, Span
 from stepfinder.formats.values import Json, as_dict, as_flag, as_name, dicts, dig, first, snake
 
 # A score of relevance or toxicity says nothing of whether the task was done.
@@ -11,22 +12,33 @@ _OF_THE_TASK = re.compile(
     r"(?:(?:is|task|goal|answer|final|qa)_)*(?:correct(?:ness)?|succe(?:ss|ssful|eded)|pass(?:ed)?"
     r"|(?:re)?solved|reward|accuracy|exact_match)|task_complet(?:ed|ion)"
 )
-_LABELS = {
-    **dict.fromkeys(("correct", "pass", "passed", "success"), True),
-    **dict.fromkeys(("incorrect", "fail", "failed", "failure"), False),
-}
 
 
 def outcome(scores: Iterable[Score]) -> bool | None:
     """None unless the scores agree. One between 0 and 1 has no verdict without a threshold."""
-    verdicts = {_verdict(s.value) for s in scores if _OF_THE_TASK.fullmatch(snake(s.name[:80]))}
+    verdicts = {
+        _verdict(_alone(s.value)) for s in scores if _OF_THE_TASK.fullmatch(snake(s.name[:80]))
+    }
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
+def drop_ratings(spans: list[Span]) -> None:
+    """If any trace of the file has a 4 under some name, then a 1 under it is no success."""
+    rated = {
+        score.name for span in spans for score in span.scores if is_rating(_alone(score.value))
+    }
+    for span in spans if rated else ():
+        span.scores = [score for score in span.scores if score.name not in rated]
+
+
+def _alone(value: object) -> object:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
 def _verdict(value: object) -> bool | None:
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    return _LABELS.get(as_name(value).lower(), as_flag(value))
+    word = as_name(value).lower()
+    # As a score, `error` says that the judge failed.
+    return None if word == "error" else VERDICTS.get(word, as_flag(value))
 
 
 def mlflow_scores(record: Json) -> list[Score]:

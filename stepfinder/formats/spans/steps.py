@@ -74,11 +74,11 @@ class _Trace:
             add(span)
         if not self._has_content:
             raise why_no_steps(tree.spans)
-        account_for(tree.spans, chosen, self._transcript.account)
+        account_for(tree, chosen, self._transcript)
         for span in tree.spans:
             if span.kind is SpanKind.AGENT and span.instructions:
                 prompt = payloads.input_messages(span)[0].text
-                self._transcript.roles.setdefault(self._agent(span), prompt)
+                self._transcript.instruct(self._agent(span), prompt)
         facts = run_facts(tree, chosen)
         if self._task:
             facts["question"] = self._task[0]

@@ -9,8 +9,8 @@ from stepfinder.formats.messages.containers import find_items
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import ROLES, parse_message
 from stepfinder.formats.model_calls import CallHistory
+from stepfinder.formats.outcomes import OUTCOME_FLAGS
 from stepfinder.formats.python_repr import from_repr
-from stepfinder.formats.run_fields import OUTCOME_FLAGS
 from stepfinder.formats.tables.times import read_times
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
