@@ -21,7 +21,7 @@ from stepfinder import Attributor, Step, StepKind, Trajectory, read
 from stepfinder.paths import data_dir
 from stepfinder.trajectory import CallLink
 from stepfinder.triage import triage
-from stepfinder.triage.record import Line
+from stepfinder.triage.run_record import Line
 
 AIRLINE = "tau_airline/gpt-4o-airline.json"
 RETAIL = "agentrx/tau_dataset_full.json"

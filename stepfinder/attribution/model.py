@@ -11,7 +11,7 @@ from stepfinder.attribution.calibration import Calibration
 from stepfinder.attribution.familiarity import Familiarity
 from stepfinder.attribution.lift import Lift, lift_of_findings
 from stepfinder.attribution.result import Attribution, Candidate, ConformalSet
-from stepfinder.checks import CheckReport, Checks
+from stepfinder.checks import CheckReport
 from stepfinder.data.questions import QuestionPrint
 from stepfinder.evaluation.baselines import LabelCounts
 from stepfinder.evaluation.predictions import rank_steps
@@ -76,7 +76,7 @@ class Model:
         """`checked` defaults to the built-in checks' report; `departures` come from references."""
         log = features.log
         if checked is None:
-            checked = Checks().run(log) if self.weighs_findings else CheckReport()
+            checked = features.checked if self.weighs_findings else CheckReport()
         network_parts = self.network.parts(features.require_embedded()) if self.network else {}
         own = self._signal_parts(features) | {f"network: {n}": v for n, v in network_parts.items()}
         parts = {name: values / self.calibration.temperature for name, values in own.items()}
@@ -84,8 +84,10 @@ class Model:
         lifts = {"references": departures} if departures else {}
         parts |= {name: lift.values for name, lift in lifts.items()}
         probabilities = ranked_by = _softmax(parts)
+        familiar = self.familiarity.is_familiar(log)
         if checked.findings:
-            lifts["findings"] = lift_of_findings(checked.findings, probabilities)
+            trust = self.calibration.trust if familiar else None
+            lifts["findings"] = lift_of_findings(checked.findings, probabilities, trust)
             ranked_by = _softmax(parts | {"findings": lifts["findings"].values})
             if self.weighs_findings:
                 parts["findings"], probabilities = lifts["findings"].values, ranked_by
@@ -95,7 +97,6 @@ class Model:
             reasons = [*lifted, *self._reasons(features, network_parts, step, all_reasons)]
             return Candidate.at(log, step, float(probabilities[step]), reasons[:_MOST_REASONS])
 
-        familiar = self.familiarity.is_familiar(log)
         warnings = [*log.warnings, *checked.warnings, *([] if familiar else [UNFAMILIAR_WARNING])]
         if self.provenance.selection == "test":
             warnings.append(TEST_SELECTION_WARNING)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.trajectory import ToolCall
 
 # What a command does shows at its start. The rest is a file's text or a script.

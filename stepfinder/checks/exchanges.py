@@ -13,8 +13,8 @@ from stepfinder.checks.effects import (
     name_words,
     program_of,
 )
-from stepfinder.checks.patterns import Pattern
-from stepfinder.checks.replies import Failure, Trouble, failure_of
+from stepfinder.checks.failed_replies import Failure, Trouble, failure_of
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.wording import wording_for
 from stepfinder.trajectory import Step, StepKind, ToolCall
 

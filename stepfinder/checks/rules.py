@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.numbers import NUMBER, figure
-from stepfinder.checks.patterns import Pattern
 from stepfinder.checks.quotes import line_at
 from stepfinder.checks.wording import Wording, sentences
 

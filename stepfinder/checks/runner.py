@@ -8,7 +8,7 @@ from itertools import islice
 
 from stepfinder.checks.finding import Finding
 from stepfinder.checks.quotes import quotes_are_verbatim
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.run_reading import Reading
 from stepfinder.checks.wording import LANGUAGES
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory

@@ -13,7 +13,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 
-from stepfinder.cli.reading import Logs, add_reading_arguments
+from stepfinder.cli.log_options import Logs, add_reading_arguments
 from stepfinder.console import excerpt, printable, warn
 from stepfinder.formats import to_record
 from stepfinder.trajectory import Trajectory

@@ -22,9 +22,9 @@ from stepfinder.errors import ConfigError, LogError, import_extra
 from stepfinder.formats.records import within
 from stepfinder.formats.sources import list_sources
 from stepfinder.integrations.export.claims import FINDING, SUSPECT, RunClaims
-from stepfinder.integrations.export.server import Server, checked_url, export_run
+from stepfinder.integrations.export.destination import Server, checked_url, export_run
+from stepfinder.triage.gist import counted
 from stepfinder.triage.saved import read_records
-from stepfinder.triage.wording import counted
 
 _CLIENTS = {"phoenix": "phoenix.client", "langfuse": "langfuse"}
 _NAMED = 5

@@ -13,10 +13,10 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 
-from stepfinder.cli.reading import add_redact_argument, shareable
+from stepfinder.cli.log_options import add_redact_argument, shareable
 from stepfinder.cli.scoring import add_model_arguments, load_attributor
 from stepfinder.errors import import_extra
-from stepfinder.integrations.mcp.folders import Folders
+from stepfinder.integrations.mcp.allowed_folders import Folders
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

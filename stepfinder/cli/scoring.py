@@ -11,7 +11,7 @@ from stepfinder.attribution.references import References
 from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, judged
-from stepfinder.cli.reading import Logs, add_reading_arguments, shareable
+from stepfinder.cli.log_options import Logs, add_reading_arguments, shareable
 from stepfinder.cli.workers import attribute_each
 from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory

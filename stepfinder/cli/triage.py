@@ -16,9 +16,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from stepfinder.checks import Checks
-from stepfinder.cli.batches import Batches
-from stepfinder.cli.reading import shareable
+from stepfinder.cli.log_options import shareable
 from stepfinder.cli.scoring import add_scoring_arguments, open_page
+from stepfinder.cli.triage_inputs import Batches
 from stepfinder.console import note, warn
 from stepfinder.errors import ConfigError
 from stepfinder.files import write_text

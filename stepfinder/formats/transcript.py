@@ -7,7 +7,7 @@ from typing import Any
 from stepfinder.errors import LogError
 from stepfinder.formats.account import ADVICE, Account, is_missing_from
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.questions import typed_words
+from stepfinder.formats.task_text import typed_words
 from stepfinder.formats.text_calls import parsed_arguments
 from stepfinder.formats.values import decoded, uncoloured
 from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory

@@ -11,10 +11,10 @@ from stepfinder.formats.account import Account
 from stepfinder.formats.converted import FORMAT_VERSION, add_structure
 from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.exit_codes import any_failed, exit_failed
-from stepfinder.formats.labels import with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.messages.dialects import STEP_KINDS, kind_of, parse_message
+from stepfinder.formats.record_labels import with_labels
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Transcript

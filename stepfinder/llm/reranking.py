@@ -16,7 +16,7 @@ from stepfinder.llm.answers import (
 from stepfinder.llm.asking import Question, ask
 from stepfinder.llm.client import LLMClient
 from stepfinder.llm.exchange import Reply
-from stepfinder.llm.findings import LLM_KINDS, MOST_FINDINGS, as_finding, findings_schema
+from stepfinder.llm.quoted_findings import LLM_KINDS, MOST_FINDINGS, as_finding, findings_schema
 from stepfinder.llm.transcript import Transcript, quote
 
 

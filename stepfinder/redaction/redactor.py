@@ -10,10 +10,10 @@ from functools import cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
+from stepfinder.redaction.credentials import tokens
 from stepfinder.redaction.named import field, named
 from stepfinder.redaction.personal import cards, emails, phones
 from stepfinder.redaction.secret import Secret, placeholder
-from stepfinder.redaction.tokens import tokens
 from stepfinder.trajectory import Trajectory
 
 T = TypeVar("T")

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stepfinder.data.splits import deal
 from stepfinder.errors import ConfigError
 from stepfinder.features.signals import SIGNAL_NAMES, SIGNALS, StepSignals
 from stepfinder.features.signals.first_release import SUCCESSORS
@@ -89,7 +90,7 @@ def fit_linear(
     by default whole groups are dealt into five by `seed`. The weights shrink towards `start`.
     """
     settings = settings or LinearSettings()
-    folds = _deal_groups(groups, seed) if folds is None else folds
+    folds = _inner_folds(groups, seed) if folds is None else folds
     _check(signals, labelled_steps, folds)
     keys = _vocabulary(signals, groups, start)
     design, lengths = design_matrix(signals, keys), [len(run) for run in signals]
@@ -167,13 +168,12 @@ def _tuning_folds(folds: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
     return folds[: int(np.searchsorted(held, _LOGS_TO_TUNE_ON)) + 1]
 
 
-def _deal_groups(groups: Sequence[int], seed: int) -> list[list[int]]:
-    order = np.random.default_rng(seed).permutation(sorted(set(groups))).tolist()
-    fold_of = {group: place % _INNER_FOLDS for place, group in enumerate(order)}
-    return [
-        [log for log, group in enumerate(groups) if fold_of[group] == fold]
-        for fold in range(min(_INNER_FOLDS, len(order)))
-    ]
+def _inner_folds(groups: Sequence[int], seed: int) -> list[list[int]]:
+    members = defaultdict(list)
+    for log, group in enumerate(groups):
+        members[group].append(log)
+    order = np.random.default_rng(seed).permutation(sorted(members)).tolist()
+    return deal([members[group] for group in order], min(_INNER_FOLDS, len(order)))
 
 
 def _vocabulary(

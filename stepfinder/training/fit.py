@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stepfinder.attribution.calibration import Calibration, fit_calibration
 from stepfinder.attribution.familiarity import fit_familiarity
+from stepfinder.attribution.lift import fit_trust
 from stepfinder.attribution.model import Model, Provenance
 from stepfinder.data.corpora import corpus_title
 from stepfinder.data.questions import QuestionPrint, shares_question
@@ -79,6 +80,9 @@ class Fitting:
         held_out = self._new_to_the_start(held_out)
         labels = [self._labels[index] for index in held_out]
         calibration = fit_calibration(list(held_out.values()), labels) if labels else Calibration()
+        if linear is not None:
+            findings = (one.checked.findings for one in self.logs)
+            calibration = replace(calibration, trust=fit_trust(findings, self._labels))
         familiarity = fit_familiarity([one.log for one in self.logs], self._group_of)
         model = Model(
             self.config.name, linear, network, calibration, familiarity, self._provenance(), trees

@@ -11,10 +11,10 @@ from stepfinder.errors import LogError
 from stepfinder.trajectory import Label
 from stepfinder.triage import comparison
 from stepfinder.triage.grouping import Grouping
-from stepfinder.triage.outcomes import names_of
+from stepfinder.triage.outcomes_file import names_of
 from stepfinder.triage.patterns import family
-from stepfinder.triage.record import Line, RunRecord
 from stepfinder.triage.result import Accuracy, Batch, RunCounts, Triage
+from stepfinder.triage.run_record import Line, RunRecord
 
 
 def triage(

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from stepfinder.errors import ConfigError
+from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Triage
-from stepfinder.triage.wording import counted
 
 REGRESSION, FINDINGS = "regression", "findings"
 

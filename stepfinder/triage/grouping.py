@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from stepfinder.triage.gist import counted
+from stepfinder.triage.passing_trials import PassingTrials
 from stepfinder.triage.patterns import Pattern, basis, family
-from stepfinder.triage.record import RunRecord, Suspect
 from stepfinder.triage.result import Cause, CauseRun
-from stepfinder.triage.trials import PassingTrials
-from stepfinder.triage.wording import counted
+from stepfinder.triage.run_record import RunRecord, Suspect
 
 # A note must hold for this many of a cause's runs, and for this share of them.
 _NOTE_RUNS, _NOTE_SHARE = 3, 0.25

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from stepfinder.checks import Finding
 from stepfinder.console import excerpt
 from stepfinder.trajectory import Label, base_agent
+from stepfinder.triage.gist import gist, slug, unnumbered
 from stepfinder.triage.result import Basis
-from stepfinder.triage.wording import gist, slug, unnumbered
 
 LABEL, LEAD = "label", "lead"
 

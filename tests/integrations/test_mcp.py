@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from stepfinder import Attributor, Step, Trajectory
 from stepfinder.cli.main import main
-from stepfinder.integrations.mcp.folders import Folders
+from stepfinder.integrations.mcp.allowed_folders import Folders
 from stepfinder.integrations.mcp.pages import PAGE_CHARACTERS, steps_page, to_json
 from stepfinder.integrations.mcp.server import build_server
 from stepfinder.integrations.mcp.tools import Tools

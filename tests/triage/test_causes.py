@@ -6,7 +6,7 @@ import pytest
 from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.triage import TriageBuilder, triage
-from stepfinder.triage.wording import gist, slug
+from stepfinder.triage.gist import gist, slug
 from tests.triage.lines import call, finding, line, lines
 
 

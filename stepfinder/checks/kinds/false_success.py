@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Finding
-from stepfinder.checks.reading import Reading
-from stepfinder.checks.replies import Trouble
+from stepfinder.checks.run_reading import Reading
 
 _STEPS_WATCHED = 12
 _PASSING = {

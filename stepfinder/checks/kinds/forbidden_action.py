@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from stepfinder.checks.effects import command_changes, name_words, program_of
 from stepfinder.checks.exchanges import Exchange
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern, word_set
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.rules import Rule, Thing, rules_in, stems
+from stepfinder.checks.run_reading import Reading
 from stepfinder.checks.wording import wording_for
 from stepfinder.trajectory import agent_key
 

@@ -8,10 +8,10 @@ it. Not flagged: an error that is retried, worked around, asked about or owned u
 from collections.abc import Iterator
 
 from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern
-from stepfinder.checks.reading import Reading
-from stepfinder.checks.replies import Trouble
+from stepfinder.checks.lazy_pattern import Pattern
+from stepfinder.checks.run_reading import Reading
 from stepfinder.checks.wording import sentences, wording_for
 
 _STEPS_WATCHED = 6

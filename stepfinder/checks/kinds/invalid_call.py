@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.quotes import line_at, schema_text
-from stepfinder.checks.reading import Reading, is_closing
-from stepfinder.checks.replies import Trouble
+from stepfinder.checks.run_reading import Reading, is_closing
 from stepfinder.trajectory import Tool
 
 _TYPES: dict[str, type | tuple[type, ...]] = {

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import opening
-from stepfinder.checks.reading import Reading
-from stepfinder.checks.replies import Trouble
+from stepfinder.checks.run_reading import Reading
 from stepfinder.trajectory import StepKind
 
 _TIMES = 3

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import ending, line_at, opening
-from stepfinder.checks.reading import Reading
-from stepfinder.checks.replies import Trouble
+from stepfinder.checks.run_reading import Reading
 
 _HEAD = 2000
 _STARTS_AS_JSON = Pattern(r'\[?\s*\{\s*"[^"\n]{1,80}"\s*:')

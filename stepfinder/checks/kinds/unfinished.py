@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import ending, line_at, opening
-from stepfinder.checks.reading import Reading, is_closing
+from stepfinder.checks.run_reading import Reading, is_closing
 from stepfinder.trajectory import StepKind
 
 _EDGE = 400

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import line_at
-from stepfinder.checks.reading import Reading
-from stepfinder.checks.sources import Sources
+from stepfinder.checks.run_reading import Reading
+from stepfinder.checks.supplied import Sources
 
 _ID_KEYS = word_set("id ids uuid sku ref reference number no account ticket order invoice arn")
 _MADE_UP_KEYS = word_set(

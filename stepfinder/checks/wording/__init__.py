@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from stepfinder.checks.patterns import Pattern, word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.wording.chinese import CHINESE
 from stepfinder.checks.wording.english import ENGLISH
 from stepfinder.checks.wording.language import Language

@@ -1,7 +1,7 @@
 """Amp's threads."""
 
-from stepfinder.formats.agents.runs import Runs, each_document, opening
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first

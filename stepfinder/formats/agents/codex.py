@@ -1,7 +1,7 @@
 """Codex rollouts: `~/.codex/sessions/**/rollout-*.jsonl`."""
 
-from stepfinder.formats.agents.runs import Runs, each_stream, objects
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_stream, objects
 from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, read_call, text_of

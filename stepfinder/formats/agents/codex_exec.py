@@ -1,7 +1,7 @@
 """What `codex exec --json` prints. It does not hold the prompt."""
 
-from stepfinder.formats.agents.runs import Runs, each_stream, objects
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_stream, objects
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.records import Record

@@ -1,7 +1,7 @@
 """Continue's `~/.continue/sessions/*.json`."""
 
-from stepfinder.formats.agents.runs import Runs, each_document, opening
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first

@@ -1,13 +1,13 @@
 """Cursor's agent transcripts, and what its CLI prints with `--output-format stream-json`."""
 
-from stepfinder.formats.agents.runs import Runs, each_stream, objects
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_stream, objects
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import add_content, text_of
 from stepfinder.formats.messages.dialects import HEADER_KEYS
-from stepfinder.formats.questions import between
 from stepfinder.formats.records import Record
+from stepfinder.formats.task_text import between
 from stepfinder.formats.transcript import Message
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import Trajectory

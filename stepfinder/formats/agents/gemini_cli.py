@@ -1,6 +1,7 @@
 """Gemini CLI's saved sessions, as one document or as a journal, and its `stream-json` output."""
 
-from stepfinder.formats.agents.runs import (
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import (
     Runs,
     each_document,
     each_stream,
@@ -8,7 +9,6 @@ from stepfinder.formats.agents.runs import (
     objects,
     opening,
 )
-from stepfinder.formats.agents.session import Session
 from stepfinder.formats.exit_codes import any_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import text_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepfinder.errors import LogError
 from stepfinder.formats.agents.folders import RESULTS, TRAJECTORY, trial_folder
-from stepfinder.formats.agents.runs import Runs, each_document, opening
+from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.atif import add_atif, is_atif

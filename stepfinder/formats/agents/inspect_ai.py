@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from stepfinder.errors import LogError
 from stepfinder.formats.agents.inspect_sample import read_sample
-from stepfinder.formats.agents.runs import Runs, listed, opening
+from stepfinder.formats.agents.splitting import Runs, listed, opening
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record, within

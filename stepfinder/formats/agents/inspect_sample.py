@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.outcomes import is_rating, verdict
 from stepfinder.formats.values import (

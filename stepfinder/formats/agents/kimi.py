@@ -1,7 +1,7 @@
 """Kimi Code's `wire.jsonl`."""
 
-from stepfinder.formats.agents.runs import Runs, each_stream
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_stream
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call
 from stepfinder.formats.records import Record

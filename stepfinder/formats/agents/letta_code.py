@@ -1,7 +1,7 @@
 """Letta Code's `transcript.jsonl`."""
 
-from stepfinder.formats.agents.runs import Runs, each_stream, objects
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_stream, objects
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.records import Record
 from stepfinder.trajectory import Trajectory

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from stepfinder.formats.agents.runs import Runs, each_document, opening
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call, text_of
-from stepfinder.formats.questions import templated_task
+from stepfinder.formats.task_text import templated_task
 from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 

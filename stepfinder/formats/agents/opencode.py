@@ -1,7 +1,7 @@
 """OpenCode: `opencode export`, and what `opencode run --format json` prints."""
 
-from stepfinder.formats.agents.runs import Runs, each_document, each_stream, objects, opening
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_document, each_stream, objects, opening
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.records import Record

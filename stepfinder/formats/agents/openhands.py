@@ -6,7 +6,8 @@ from pathlib import Path
 from stepfinder.errors import LogError
 from stepfinder.formats.agents import openhands_v0
 from stepfinder.formats.agents.folders import OPENHANDS_STATE, holds_events
-from stepfinder.formats.agents.runs import (
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import (
     Runs,
     each_document,
     each_stream,
@@ -14,13 +15,12 @@ from stepfinder.formats.agents.runs import (
     objects,
     opening,
 )
-from stepfinder.formats.agents.session import Session
 from stepfinder.formats.exit_codes import any_failed
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, text_of
-from stepfinder.formats.questions import templated_task
 from stepfinder.formats.records import Record
+from stepfinder.formats.task_text import templated_task
 from stepfinder.formats.values import (
     Json,
     as_dict,

@@ -1,6 +1,6 @@
 """The events of OpenHands before its SDK: each is an `action` or an `observation`."""
 
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.exit_codes import any_failed, code_failed
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 

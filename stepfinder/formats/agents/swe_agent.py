@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from stepfinder.formats.agents.runs import Runs, each_document, opening
-from stepfinder.formats.agents.session import Session
+from stepfinder.formats.agents.run_builder import Session
+from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import read_call
-from stepfinder.formats.questions import templated_task
+from stepfinder.formats.task_text import templated_task
 from stepfinder.formats.values import Json, as_list, as_name, as_text, decoded, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 

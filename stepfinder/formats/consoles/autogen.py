@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stepfinder.errors import LogError
-from stepfinder.formats.consoles.sections import Section, add_crash, note_preamble, sections
+from stepfinder.formats.consoles.headers import Section, add_crash, note_preamble, sections
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.messages.content import add_content
 from stepfinder.formats.messages.conversation import Conversation, to_trajectory

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from stepfinder.errors import LogError
 from stepfinder.formats.consoles import crewai_verbose
-from stepfinder.formats.consoles.sections import sections
+from stepfinder.formats.consoles.headers import sections
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record
 from stepfinder.formats.transcript import Message, Transcript

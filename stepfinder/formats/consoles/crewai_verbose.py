@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from stepfinder.errors import LogError
-from stepfinder.formats.consoles.sections import sections
+from stepfinder.formats.consoles.headers import sections
 from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.log_file import attempt

@@ -6,11 +6,11 @@ from itertools import pairwise
 from stepfinder.errors import LogError
 from stepfinder.formats.account import Account
 from stepfinder.formats.delegation import with_parents
-from stepfinder.formats.labels import is_labelled, with_labels
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages import adk, autogen
 from stepfinder.formats.messages.items import read_item
 from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
+from stepfinder.formats.record_labels import is_labelled, with_labels
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Transcript

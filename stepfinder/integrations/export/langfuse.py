@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from stepfinder.console import excerpt
 from stepfinder.errors import ConfigError
 from stepfinder.integrations.export.claims import FINDING, SUSPECT, Claim
-from stepfinder.integrations.export.server import TIMEOUT_SECONDS, ExportError, Server, failure
+from stepfinder.integrations.export.destination import TIMEOUT_SECONDS, ExportError, Server, failure
 
 _KEYS = ("LANGFUSE_PUBLIC_KEY", "LANGFUSE_SECRET_KEY")
 # The client waits as long as a throttling server asks it to.

@@ -13,7 +13,7 @@ from phoenix.client.utils.config import get_env_client_headers
 
 from stepfinder.errors import ConfigError
 from stepfinder.integrations.export.claims import FINDING, SUSPECT, Claim
-from stepfinder.integrations.export.server import TIMEOUT_SECONDS, ExportError, Server, failure
+from stepfinder.integrations.export.destination import TIMEOUT_SECONDS, ExportError, Server, failure
 
 _MOST_SPANS = 1_000_000
 

@@ -14,7 +14,7 @@ from stepfinder.attribution.attributor import Attributor
 from stepfinder.checks import Finding
 from stepfinder.console import excerpt
 from stepfinder.errors import ConfigError, LogError
-from stepfinder.integrations.mcp.folders import Folders
+from stepfinder.integrations.mcp.allowed_folders import Folders
 from stepfinder.integrations.mcp.pages import Json, heading, page, steps_page, text_page, to_json
 from stepfinder.trajectory import Trajectory
 from stepfinder.triage import Cause, Triage, TriageBuilder, read_outcomes

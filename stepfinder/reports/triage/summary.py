@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Cause, Triage
-from stepfinder.triage.wording import counted
 
 GateFailures = Mapping[str, Sequence[str]]
 """For each condition of the gate, what made it fail."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from stepfinder.checks.finding import Finding
 from stepfinder.checks.kinds.wrong_arithmetic.equations import wrong_equation, wrong_share
 from stepfinder.checks.kinds.wrong_arithmetic.totals import wrong_total
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.run_reading import Reading
 
 
 def find(reading: Reading) -> Iterator[Finding]:

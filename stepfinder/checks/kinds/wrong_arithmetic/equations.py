@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.numbers import NUMBER, evaluate, figure, written
-from stepfinder.checks.patterns import Pattern
 from stepfinder.checks.quotes import line_at
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.run_reading import Reading
 from stepfinder.checks.wording import Wording
 
 _LONGEST_LINE = 600

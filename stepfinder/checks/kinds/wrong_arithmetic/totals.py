@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.numbers import NUMBER, Figure, figure, written
-from stepfinder.checks.patterns import Pattern
 from stepfinder.checks.quotes import line_at
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.run_reading import Reading
 
 _STEPS_BACK = 8
 _MOST_PARTS = 8

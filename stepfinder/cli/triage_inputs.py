@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepfinder.attribution.result import Attribution
+from stepfinder.cli.log_options import shareable
 from stepfinder.cli.main import BAD_INPUT
-from stepfinder.cli.reading import shareable
 from stepfinder.cli.remarks import Remarks
 from stepfinder.cli.scoring import Attributions
 from stepfinder.console import excerpt, note, progress, warn
@@ -20,9 +20,9 @@ from stepfinder.formats.records import within
 from stepfinder.formats.sources import STDIN, Source, list_sources
 from stepfinder.trajectory import PLACEHOLDER, Trajectory
 from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
-from stepfinder.triage.outcomes import names_of
+from stepfinder.triage.gist import counted
+from stepfinder.triage.outcomes_file import names_of
 from stepfinder.triage.saved import holds, read_batch, read_records
-from stepfinder.triage.wording import counted
 
 if TYPE_CHECKING:
     from stepfinder.reports.attribution.page import AttributionPage

@@ -6,7 +6,7 @@ from functools import cached_property
 from stepfinder.checks.effects import argument_values, name_words
 from stepfinder.checks.exchanges import Exchange, exchanges_of
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.patterns import word_set
+from stepfinder.checks.lazy_pattern import word_set
 from stepfinder.checks.quotes import call_quote, line_at, opening
 from stepfinder.checks.wording import OTHER, Wording, language_of, wording_for
 from stepfinder.trajectory import StepKind, Trajectory

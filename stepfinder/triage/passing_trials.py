@@ -1,6 +1,6 @@
 """What the successful runs of one task did, for its failed runs to be held against."""
 
-from stepfinder.triage.record import RunRecord, Suspect
+from stepfinder.triage.run_record import RunRecord, Suspect
 
 
 class PassingTrials:

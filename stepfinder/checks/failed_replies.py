@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from stepfinder.checks.effects import command_of, name_words
-from stepfinder.checks.patterns import Pattern
+from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.quotes import line_at, opening
 from stepfinder.trajectory import Step, StepKind, ToolCall, Trajectory
 

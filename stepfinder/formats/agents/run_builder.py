@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from stepfinder.formats.account import Account
-from stepfinder.formats.agents.runs import listed
+from stepfinder.formats.agents.splitting import listed
 from stepfinder.formats.declared_tools import declared_tools
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.messages.content import text_of

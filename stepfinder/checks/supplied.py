@@ -7,9 +7,9 @@ from itertools import accumulate
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.finding import Evidence
-from stepfinder.checks.patterns import word_set
+from stepfinder.checks.lazy_pattern import word_set
 from stepfinder.checks.quotes import line_at, texts_outside_steps
-from stepfinder.checks.reading import Reading
+from stepfinder.checks.run_reading import Reading
 from stepfinder.trajectory import StepKind
 
 # A value that was supplied is found close by. Only a miss reads the whole run, so after this many
