@@ -11,7 +11,9 @@ from stepfinder.checks import Finding
 
 _TRUST = 0.6
 """The chance that a run's first finding is its root cause, until labels show otherwise."""
-_PRIOR_RUNS = 2
+_ANY_KIND = "*"
+# A kind's own runs soon outweigh the rest: in one system, it is mostly cause or mostly symptom.
+_PRIOR_RUNS, _PRIOR_RUNS_OF_A_KIND = 2, 0.5
 _NEXT_FINDING = 0.2
 """A finding's odds against the one before it."""
 
@@ -33,10 +35,13 @@ def fit_trust(findings: Iterable[Sequence[Finding]], labels: Iterable[int]) -> d
     for found, label in zip(findings, labels, strict=True):
         if found:
             hits[found[0].kind].append(found[0].step == label)
-    return {
-        kind: (sum(runs) + _PRIOR_RUNS * _TRUST) / (len(runs) + _PRIOR_RUNS)
-        for kind, runs in sorted(hits.items())
-    }
+    overall = _shrunk([hit for runs in hits.values() for hit in runs], _TRUST, _PRIOR_RUNS)
+    by_kind = {kind: _shrunk(hits[kind], overall, _PRIOR_RUNS_OF_A_KIND) for kind in sorted(hits)}
+    return {_ANY_KIND: overall, **by_kind}
+
+
+def _shrunk(hits: Sequence[bool], prior: float, weight: float) -> float:
+    return (sum(hits) + weight * prior) / (len(hits) + weight)
 
 
 def lift_of_findings(
@@ -45,9 +50,9 @@ def lift_of_findings(
     trust: Mapping[str, float] | None = None,
 ) -> Lift:
     """Mix the findings into the probabilities, so that even a step rated near 0 can lead."""
-    odds = np.zeros(len(probabilities))
+    odds, trust = np.zeros(len(probabilities)), trust or {}
     for rank, finding in enumerate(findings):
-        chance = (trust or {}).get(finding.kind, _TRUST)
+        chance = trust.get(finding.kind, trust.get(_ANY_KIND, _TRUST))
         odds[finding.step] += chance / (1 - chance) * _NEXT_FINDING**rank
     reasons = {one.step: f"{one.kind}: {one.message}" for one in reversed(findings)}
     return Lift(np.log1p(odds / np.maximum(probabilities, 1e-12)), reasons)

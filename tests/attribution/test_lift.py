@@ -36,7 +36,7 @@ def test_labels_teach_that_a_kind_is_a_symptom_but_only_for_their_own_system(tmp
     logs = write_corpus(tmp_path / "logs", map(cut_off, range(18)))
     run("train", tmp_path, f"data.train={logs}", "model=signals")
     config = json.loads((tmp_path / "model/config.json").read_text())
-    assert config["calibration"]["trust"] == {"unfinished": pytest.approx(1.2 / 20)}
+    assert config["calibration"]["trust"] == pytest.approx({"*": 0.06, "unfinished": 0.03 / 18.5})
     attributor = Attributor.from_pretrained(tmp_path)
     ours = attributor.attribute(cut_off(99))
     theirs = attributor.attribute(cut_off(99, ("Scout", "Medic"), "Vitals are stable in bay"))

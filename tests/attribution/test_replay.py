@@ -117,4 +117,4 @@ def test_an_attribution_of_a_simulated_run_is_confirmed_in_few_reruns():
     guided, blind = replay(scenario.rerun, attribution), replay(scenario.rerun, range(len(failed)))
     assert guided.step == blind.step == failed.label.step
     assert guided.reruns <= 3 < blind.reruns
-    assert guided.attempts[0].trajectory.succeeded
+    assert [one.step for one in guided.attempts if one.trajectory.succeeded] == [guided.step]
