@@ -118,7 +118,7 @@ def as_settings(config: Any) -> dict[str, Any]:
     """
 
     def section(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        values = {key: value for key, value in items if value or key not in _OPTIONAL_PARTS}
+        values = {k: v for k, v in items if k not in _OPTIONAL_PARTS or v not in (None, {})}
         arguments: Part = values.pop("arguments", {})
         return values | arguments
 

@@ -13,5 +13,6 @@ timeout: 120.0  # seconds for one reply
 retries: 4
 concurrency: 4
 max_requests: null  # stop rather than send more; a second run resumes from the cache
+max_total_tokens: null  # likewise, rather than pay for more tokens
 cache: true
 prompts: null  # a folder of replacement templates

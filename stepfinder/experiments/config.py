@@ -1,7 +1,7 @@
 """The typed configs of the commands that train and test, and the check that they pass up front."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, make_dataclass
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -68,9 +68,10 @@ class FitConfig(JobConfig, TrainingParts):
     selection: str = "validation"
     checkpoint: str | None = None
     """A saved model to start from, or `bundled`."""
+    resume: bool = True
+    _: KW_ONLY
     trust_remote_code: bool = False
     """Let `checkpoint` import the classes that its config names."""
-    resume: bool = True
     features: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -33,8 +33,8 @@ from stepfinder.trajectory import Trajectory
 class Config(JobConfig):
     logger: LoggerConfig = field(default_factory=LoggerConfig)
     checkpoint: str = "bundled"
-    trust_remote_code: bool = False
     skip_seen: bool = False
+    trust_remote_code: bool = False
     predictions: str | None = None
     name: str | None = None
     first_step: int | None = None

@@ -28,6 +28,7 @@ from stepfinder.features.embedding import Embedder
 from stepfinder.features.log_features import LogFeatures, extract_features
 from stepfinder.parts import as_settings, chosen
 from stepfinder.training.fit import Fitting
+from stepfinder.training.recipe import SHIPPED_TREES
 from stepfinder.trajectory import Trajectory
 from stepfinder.version import FIRST_RELEASE, __version__
 
@@ -224,6 +225,8 @@ class Session:
     def _identity(self, split: Split) -> object:
         recipe = self._recipe()
         del recipe["trainer"]["checkpoint_seconds"]
+        if self.config.model.trees == SHIPPED_TREES:
+            del recipe["model"]["trees"]
         return [
             FIRST_RELEASE,
             recipe,

@@ -124,7 +124,7 @@ class Fitting:
             linear,
             groups=self._group_of,
             corpora=corpora,
-            count=self.config.trees,
+            count=self.config.trees or 0,
             seed=self.seed,
         )
         held_out = dict(enumerate((trees or linear).held_out_scores))

@@ -13,6 +13,8 @@ SELECTIONS = ("validation", "last", "test")
 MONITORS = ("step_accuracy", "loss")
 ACCELERATORS = ("auto", "cpu", "gpu", "cuda", "mps", "tpu")
 TRAINER = "lightning.Trainer"
+SHIPPED_TREES = 300
+"""`model=signals` has so many. The first release's studies and checkpoints name no number."""
 _SHIPPED_NETWORKS = ("paper", "hybrid", "bigru", "tcn", "transformer")
 
 
@@ -30,7 +32,7 @@ class ModelConfig(NetworkConfig):
     members: int = 1
     """With more than one, each network stops early on its own inner fold, and they are averaged."""
     linear: LinearSettings = field(default_factory=LinearSettings)
-    trees: int = 0
+    trees: int | None = None
     """How many boosted trees join the linear model, if inner folds favour them."""
 
     def __post_init__(self) -> None:
@@ -50,7 +52,7 @@ class ModelConfig(NetworkConfig):
         if not 0 < self.lr < math.inf:
             yield f"lr={self.lr} must be above 0"
         for key in ("lambda_temporal", "weight_decay", "trees"):
-            if not 0 <= getattr(self, key) < math.inf:
+            if not 0 <= (getattr(self, key) or 0) < math.inf:
                 yield f"{key}={getattr(self, key)} must be at least 0"
         if self.monitor not in MONITORS:
             yield f"monitor={self.monitor} is not one of {', '.join(MONITORS)}"

@@ -20,7 +20,7 @@ def importable(monkeypatch):
 
 
 def crossval(folder, *overrides):
-    logs = write_corpus(folder / "logs", simulated(12))
+    logs = write_corpus(folder.parent / "logs", simulated(12))
     keys = [f"data.train={logs}", "folds=2", "seeds=[0]", "trainer.batch_size=4", *QUICK]
     run("crossval", folder, *CONFIGS, *keys, *overrides)
     with (folder / "epochs.csv").open() as file:
@@ -40,8 +40,8 @@ def test_the_gradient_ratio_follows_lambda_and_changes_no_result(tmp_path):
 
 
 def test_hc_settings_are_the_published_ones_and_give_way_to_an_ablation(tmp_path):
-    crossval(tmp_path, "experiment=hc_settings", "ablation=no_position_bias")
-    ours = yaml.safe_load((tmp_path / "config.yaml").read_text())["model"]
+    crossval(tmp_path / "run", "experiment=hc_settings", "ablation=no_position_bias")
+    ours = yaml.safe_load((tmp_path / "run/config.yaml").read_text())["model"]
     published = load_config("train", ["experiment=paper_hc"]).model
     for key in ("alpha", "beta", "lambda_temporal", "scales"):
         assert ours[key] == getattr(published, key)

@@ -19,6 +19,8 @@ from stepfinder.trajectory import Label
 from tests.experiments.dashboard.helpers import read_epochs
 from tests.factories import QUICK, error_of, make_log, read_rows, run, simulated, write_corpus
 
+LABEL_KEYS = ("mistake_step", "mistake_agent", "annotations")
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
@@ -154,7 +156,7 @@ def test_starting_from_a_checkpoint_keeps_its_projection_and_needs_its_encoder(
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"mistake_step": 999}, "999"), ({"mistake_step": None, "mistake_agent": None}, "no label")],
+    [({"mistake_step": 999}, "999"), (dict.fromkeys(LABEL_KEYS), "no label")],
 )
 def test_a_bad_or_missing_label_is_reported_with_its_file(tmp_path, capsys, change, message):
     file = write_corpus(tmp_path / "logs", simulated(3)) / "1.json"
@@ -253,9 +255,8 @@ def test_logs_that_the_starting_checkpoint_saw_calibrate_nothing(data, tmp_path)
 
 
 def test_tasks_behind_one_generic_question_can_be_split_on_request(tmp_path, capsys):
-    logs = [
-        replace(log, question="Handle the next ticket", question_id=None) for log in simulated(8)
-    ]
+    question = "Handle the next ticket in queue 4"
+    logs = [replace(log, question=question, question_id=None) for log in simulated(8)]
     options = [f"data.train={write_corpus(tmp_path / 'logs', logs)}", "model=signals", "seeds=[0]"]
     remedy = "data.generic_questions=true"
     assert remedy in error_of(capsys, "crossval", *options, f"output_dir={tmp_path / 'run'}")

@@ -133,7 +133,7 @@ def trial_digest(config: Config, logs: Mapping[str, str]) -> str:
 def _compare_with_reference(
     point: Point, facts: Mapping[str, Any], reference: Mapping[str, Any]
 ) -> None:
-    changes = _changes(facts, reference)
+    changes = _changes(facts, reference) | _changes(reference, facts)
     idle = (
         not changes
         or (not facts["model.use_network"] and all(map(_is_for_network_only, changes)))

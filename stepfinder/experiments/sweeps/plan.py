@@ -19,7 +19,7 @@ from stepfinder.experiments.sweeps.catalogue import GROUP, OWN_STUDY, shipped_st
 from stepfinder.experiments.sweeps.settings import Config
 from stepfinder.experiments.sweeps.space import Point, as_overrides, build_space, grid, spell
 from stepfinder.parts import PART_GROUPS, as_settings
-from stepfinder.training.recipe import ModelConfig
+from stepfinder.training.recipe import SHIPPED_TREES, ModelConfig
 
 RECIPE = ("data", "encoder", "model", "trainer", "selection", "checkpoint", *PART_GROUPS)
 """The sections of a config that shape a trial's result, apart from its splits."""
@@ -193,6 +193,8 @@ def command_line(
 def recipe(config: FitConfig) -> dict[str, Any]:
     values = flatten({key: value for key, value in as_settings(config).items() if key in RECIPE})
     del values["trainer.checkpoint_seconds"]
+    if config.model.trees == SHIPPED_TREES:
+        del values["model.trees"]
     return values
 
 

@@ -17,9 +17,6 @@ WINNER = "winner"
 class SweepSettings:
     name: str = "custom"
     description: str = ""
-    studies: list[str] = field(default_factory=list)
-    """In place of a space: other studies, each run on every subset."""
-    names: dict[str, str] = field(default_factory=dict)
     space: dict[str, Any] = field(default_factory=dict)
     sampler: str = "grid"
     objective: str = "step_accuracy"
@@ -34,6 +31,9 @@ class SweepSettings:
     retry_failed: bool = False
     file: str | None = None
     """Filled in when the study was given by its path."""
+    studies: list[str] = field(default_factory=list)
+    """In place of a space: other studies, each run on every subset."""
+    names: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_search(self) -> bool:
