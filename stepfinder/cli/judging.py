@@ -48,6 +48,11 @@ def add_judge_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(_flag(name), default=argparse.SUPPRESS, **details)
 
 
+def without_judge(arguments: argparse.Namespace) -> argparse.Namespace:
+    kept = {key: value for key, value in vars(arguments).items() if not key.startswith("llm_")}
+    return argparse.Namespace(**kept | {"judge": False, "judge_all": False})
+
+
 def judged(arguments: argparse.Namespace, results: Iterable[Attribution]) -> Iterator[Attribution]:
     """The results, with the LLM's opinion where it is wanted and the budget allows."""
     given = {name: vars(arguments)[key] for name in _OPTIONS if (key := f"llm_{name}") in arguments}

@@ -1,5 +1,6 @@
 """Warnings on stderr: a reader's for each run, and the others once a batch."""
 
+import sys
 from collections import Counter
 
 from stepfinder.attribution.attributor import NO_REFERENCE_WARNING
@@ -9,8 +10,10 @@ from stepfinder.console import note, warn
 
 
 class Remarks:
-    def __init__(self) -> None:
-        self._runs = 0
+    """After `most` warnings of single runs, the rest are only counted."""
+
+    def __init__(self, most: int = sys.maxsize) -> None:
+        self._runs, self._room = 0, most
         self._counts: Counter[str] = Counter()
 
     def add(self, result: Attribution) -> None:
@@ -22,15 +25,21 @@ class Remarks:
                 warning not in (UNFAMILIAR_WARNING, NO_REFERENCE_WARNING)
                 and self._counts[warning] <= 1
             ):
-                warn(f"{result.id}: {warning}")
+                self._room -= 1
+                if self._room >= 0:
+                    warn(f"{result.id}: {warning}")
 
     def print(self) -> None:
+        if self._room < 0:
+            warn(
+                f"and {-self._room:,} more of single runs. `stepfinder attribute` prints them all."
+            )
         for warning, count in self._counts.items():
             share = f"{count:,} of {self._runs:,} runs"
             if warning == UNFAMILIAR_WARNING:
                 which = "this run" if self._runs == 1 else share
                 note(
-                    f"note: the model's training logs are unlike {which}, so percentages are rough."
+                    f"note: the model's training logs are unlike {which}, so its ranking is rough."
                 )
             elif count > 1 or warning == NO_REFERENCE_WARNING:
                 warn(f"{share}: {warning}")

@@ -6,7 +6,7 @@ examples:
   stepfinder triage logs/ --baseline monday.json --fail-on regression --junit triage.xml
   stepfinder triage shard-*.jsonl                     merge lines of `attribute --json`
 
-exit status: 1 if the gate fails; otherwise 2 if some input was bad, and 0 if not
+exit status: 1 if the gate fails; otherwise 2 if some input was bad or a check that it needs broke
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from stepfinder.checks import Checks
 from stepfinder.cli.log_options import shareable
+from stepfinder.cli.main import BAD_INPUT
 from stepfinder.cli.scoring import add_scoring_arguments, open_page
 from stepfinder.cli.triage_inputs import Batches
 from stepfinder.console import note, warn
@@ -25,7 +26,7 @@ from stepfinder.files import write_text
 from stepfinder.reports.attribution.train_command import data_overrides
 from stepfinder.reports.triage.junit import triage_junit
 from stepfinder.reports.triage.markdown import triage_markdown
-from stepfinder.reports.triage.summary import gate_lines
+from stepfinder.reports.triage.summary import gate_line
 from stepfinder.reports.triage.terminal import print_triage
 from stepfinder.triage.gate import Gate
 
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         action="extend",
         default=[],
-        type=lambda text: [part.strip().lower() for part in text.split(",")],
+        type=lambda text: text.lower().replace(",", " ").split() or [text],
         metavar="regression|findings|KIND,...",
         help="exit with 1 on a rise beyond noise, on any finding, or on these kinds",
     )
@@ -72,25 +73,30 @@ def run(arguments: argparse.Namespace) -> int:
         triage = batches.triage(page)
         if page is not None:
             page.set_triage(triage)
-    failures, retrain = gate.failures(triage), shareable(arguments, _retrain_command(arguments))
+    rulings = gate.rulings(triage)
+    retrain = shareable(arguments, _retrain_command(arguments, batches.trainable))
     if arguments.junit:
-        write_text(arguments.junit, triage_junit(triage, failures))
+        write_text(arguments.junit, triage_junit(triage, rulings))
     if arguments.markdown:
-        write_text(arguments.markdown, triage_markdown(triage, failures, retrain))
+        write_text(arguments.markdown, triage_markdown(triage, rulings, retrain))
     for warning in triage.warnings:
         warn(warning)
     if arguments.json:
-        extra = {"gate": failures, "retrain": retrain if triage.drift else None}
+        ruled = {one.condition: {"status": one.status, "reasons": one.reasons} for one in rulings}
+        extra = {"gate": ruled, "retrain": retrain if triage.drift else None}
         print(json.dumps(triage.to_dict() | extra, indent=2))
-        for line in gate_lines(failures):
-            note(line)
+        for ruling in rulings:
+            note(gate_line(ruling))
     else:
-        print_triage(triage, failures, retrain)
-    return GATE_FAILED if any(failures.values()) else batches.exit_status
+        print_triage(triage, rulings, retrain)
+    statuses = {ruling.status for ruling in rulings}
+    if "failed" in statuses:
+        return GATE_FAILED
+    return BAD_INPUT if triage.bad_input or "undecided" in statuses else 0
 
 
-def _retrain_command(arguments: argparse.Namespace) -> str:
-    data = data_overrides(arguments.logs, arguments.format, dict(arguments.column))
+def _retrain_command(arguments: argparse.Namespace, logs: list[str]) -> str:
+    data = data_overrides(logs, arguments.format, dict(arguments.column))
     labels = f" {shlex.quote(f'data.labels={arguments.labels}')}" if arguments.labels else ""
     return f"stepfinder train {data}{labels} output_dir=retrained"
 
@@ -101,8 +107,9 @@ def _check_report_paths(arguments: argparse.Namespace) -> None:
         path = getattr(arguments, flag)
         if path is None:
             continue
-        if path.is_dir():
-            raise ConfigError(f"--{flag} {path} is a folder. Give a file's name.")
+        # A report is renamed into place, which would replace a device or a pipe.
+        if path.exists() and not path.is_file():
+            raise ConfigError(f"--{flag} {path} is not a regular file. Give a file's name.")
         if path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
             raise ConfigError(
                 f"--{flag} {path} would overwrite that file. Give a name ending in {suffixes[0]}."

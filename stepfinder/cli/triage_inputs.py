@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from stepfinder.attribution.result import Attribution
 from stepfinder.cli.log_options import shareable
-from stepfinder.cli.main import BAD_INPUT
+from stepfinder.cli.judging import without_judge
 from stepfinder.cli.remarks import Remarks
 from stepfinder.cli.scoring import Attributions
 from stepfinder.console import excerpt, note, progress, warn
@@ -22,12 +22,15 @@ from stepfinder.trajectory import PLACEHOLDER, Trajectory
 from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
 from stepfinder.triage.gist import counted
 from stepfinder.triage.outcomes_file import names_of
+from stepfinder.triage.run_record import RunRecord
 from stepfinder.triage.saved import holds, read_batch, read_records
 
 if TYPE_CHECKING:
     from stepfinder.reports.attribution.page import AttributionPage
 
 _NAMED = 5
+_THIS_BATCH = "this batch"
+_MOST_WARNINGS = 10
 
 
 class _Inputs:
@@ -53,7 +56,7 @@ class _Inputs:
 
 
 class Batches:
-    """A bad file or line is reported and sets `exit_status`, and the rest go on."""
+    """A bad file or line is reported, and the rest go on."""
 
     def __init__(self, arguments: argparse.Namespace, skipped: Collection[str]) -> None:
         self._arguments, self._skipped = arguments, skipped
@@ -64,7 +67,9 @@ class Batches:
         outcomes = read_outcomes(arguments.outcomes) if arguments.outcomes else {}
         self._outcomes = {shareable(arguments, name): outcomes[name] for name in outcomes}
         self._outcomes_given = len(self._outcomes)
-        self.exit_status = 0
+        self._bad_input = False
+        self.trainable: list[str] = []
+        """The batch's paths, unless some hold results, which `train` cannot read."""
 
     def triage(self, page: "AttributionPage | None") -> Triage:
         inputs = _Inputs(self._arguments.logs)
@@ -75,7 +80,8 @@ class Batches:
             )
         # A baseline that is wrong is refused before the long work starts.
         earlier = [one for path in self._arguments.baseline for one in _saved_or_inputs(path)]
-        builder = self._read("this batch", inputs, page)
+        self.trainable = [] if inputs.lines else inputs.logs
+        builder = self._read(_THIS_BATCH, inputs, page)
         if self.labels and len(builder) and not builder.labels_used:
             warn(f"{self.labels.path}: no label is for a run of this batch.")
         baselines = [
@@ -84,7 +90,10 @@ class Batches:
         ]
         result = builder.result([self._shareable(one) for one in baselines])
         self._report_unused_outcomes()
-        return result
+        if not self._bad_input:
+            return result
+        warning = "Some input was bad, so this is not the whole picture. Its errors are on stderr."
+        return replace(result, bad_input=True, warnings=(warning, *result.warnings))
 
     def _shareable(self, batch: Batch) -> Batch:
         """Keys hold agents' names in lower case, placeholders included."""
@@ -104,7 +113,7 @@ class Batches:
             name, outcomes=self._outcomes, labels=self.labels, skipped=self._skipped
         )
         for result in self._attributions(name, inputs):
-            if builder.add(result) and page is not None and not result.succeeded:
+            if (run := builder.add(result)) and page is not None and _is_shown(run):
                 page.add(result)
         for source in inputs.lines:
             self._add_lines(source, builder, page)
@@ -118,8 +127,11 @@ class Batches:
         if not inputs.logs:
             return
         arguments = argparse.Namespace(**vars(self._arguments) | {"logs": inputs.logs})
+        if name != _THIS_BATCH:
+            # The LLM's budget is for the command, and each baseline would spend it again.
+            arguments = without_judge(arguments)
         results = Attributions(arguments, prepare=partial(_prepare, self._outcomes, self.labels))
-        remarks, files, done = Remarks(), len(inputs.log_files), 0
+        remarks, files, done = Remarks(_MOST_WARNINGS), len(inputs.log_files), 0
         # How many runs a file holds is not known until it is read.
         with progress(f"Reading {name}", files if files > 1 else None) as advance:
             for result in results:
@@ -129,7 +141,7 @@ class Batches:
                 remarks.add(result)
                 yield result
         remarks.print()
-        self.exit_status = self.exit_status or results.exit_status
+        self._bad_input |= bool(results.exit_status)
 
     def _add_lines(
         self, source: Source, builder: TriageBuilder, page: "AttributionPage | None"
@@ -144,9 +156,9 @@ class Batches:
                     run = builder.add(line)
                 except LogError as error:
                     note(f"error: {within(source.name, record.place)}: {error}")
-                    self.exit_status = BAD_INPUT
+                    self._bad_input = True
                     continue
-                if run and page is not None and not run.succeeded:
+                if run and page is not None and _is_shown(run):
                     page.add_line(line | {"succeeded": run.succeeded})
 
     def _report_unused_outcomes(self) -> None:
@@ -160,7 +172,12 @@ class Batches:
                 warn(problem)
             else:
                 note(f"error: {problem}")
-                self.exit_status = BAD_INPUT
+                self._bad_input = True
+
+
+def _is_shown(run: RunRecord) -> bool:
+    """A success is left off the page, unless it has a finding, which can fail the gate."""
+    return not run.succeeded or bool(run.findings)
 
 
 def _saved_or_inputs(path: str) -> Iterator[Batch | tuple[str, _Inputs]]:

@@ -1,20 +1,25 @@
 """The way in: attributions, one at a time, and at the end their triage."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stepfinder.attribution.result import Attribution
+from stepfinder.console import excerpt
 from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.trajectory import Label
 from stepfinder.triage import comparison
+from stepfinder.triage.gist import counted
 from stepfinder.triage.grouping import Grouping
 from stepfinder.triage.outcomes_file import names_of
-from stepfinder.triage.patterns import family
-from stepfinder.triage.result import Accuracy, Batch, RunCounts, Triage
+from stepfinder.triage.patterns import kind_of
+from stepfinder.triage.result import Accuracy, Batch, CauseRun, RunCounts, Triage
 from stepfinder.triage.run_record import Line, RunRecord
+
+_BROKEN_CHECK = re.compile(r"The check (\S+) ")
 
 
 def triage(
@@ -53,33 +58,44 @@ class TriageBuilder:
         self._skipped = frozenset(skipped)
         self._runs: list[RunRecord] = []
         self._ids: Counter[str] = Counter()
-        self._seen: set[tuple[str, str, str | None]] = set()
-        self.unused_outcomes = dict(self._outcomes)
-        """Those whose id no run has had so far."""
+        self._seen: set[tuple[str, str, str]] = set()
+        self._skipped_in_lines: set[str] = set()
+        self._broken_checks: Counter[str] = Counter()
+        self._judged = False
+        self._outcome_uses: Counter[str] = Counter()
         self.labels_used = self.repeats = 0
 
     def __len__(self) -> int:
         return len(self._runs)
+
+    @property
+    def unused_outcomes(self) -> dict[str, bool]:
+        """Those whose id no run has had so far."""
+        return {name: one for name, one in self._outcomes.items() if name not in self._outcome_uses}
 
     def add(self, result: Attribution | Line) -> RunRecord | None:
         """The run's record; None if it was added before, as when shards overlap."""
         line = result.to_dict() if isinstance(result, Attribution) else result
         try:
             run = RunRecord.of(line, self._outcome(line), self._label(line), self._skipped)
+            broken = {one[1] for one in map(_BROKEN_CHECK.match, line.get("warnings", ())) if one}
+            self._skipped_in_lines.update(line.get("skipped_checks", ()))
+            self._judged |= _was_judged(line)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise LogError(
                 "this is not a whole line of `stepfinder attribute --json`, or it is from a "
                 "release that had no findings. Attribute the logs again."
             ) from error
-        identity = run.id, run.fingerprint, run.source and os.path.abspath(run.source)  # noqa: PTH100
-        if identity in self._seen:
-            self.repeats += 1
-            return None
-        self._seen.add(identity)
-        # Each shard names its runs without knowing of the others.
-        self._ids[run.id] += 1
-        uses = self._ids[run.id]
-        self._runs.append(run if uses == 1 else replace(run, id=f"{run.id}~{uses}"))
+        # Runs with no file, such as repeated trials in memory, may be alike and still be two.
+        if run.source:
+            identity = run.id, run.fingerprint, os.path.abspath(run.source)  # noqa: PTH100
+            if identity in self._seen:
+                self.repeats += 1
+                return None
+            self._seen.add(identity)
+        self._broken_checks.update(broken - self._skipped)
+        self._outcome_uses.update(self._outcome_names(line)[:1])
+        self._runs.append(replace(run, id=self._unique(run.id)))
         return self._runs[-1]
 
     def result(self, baselines: Sequence[Batch] = ()) -> Triage:
@@ -90,25 +106,60 @@ class TriageBuilder:
         counts = Counter(run.succeeded for run in self._runs)
         runs = RunCounts(len(self._runs), counts[False], counts[True], counts[None])
         batch = Batch(
-            self._name, runs, grouping.patterns, grouping.titles, self._skipped, self._accuracy()
-        )
-        kinds = Counter(
-            kind for run in self._runs for kind in {family(one.key) for one in run.findings}
+            self._name,
+            runs,
+            grouping.patterns,
+            grouping.titles,
+            self._skipped | self._skipped_in_lines,
+            self._accuracy(),
+            self._judged,
         )
         result = Triage(
             batch,
             causes=tuple(grouping.causes()),
-            findings=dict(sorted(kinds.items())),
+            findings=self._findings(),
             outcomes={run.id: run.succeeded for run in self._runs},
             drift=comparison.drift(batch, baselines),
+            warnings=tuple(self._warnings()),
+            broken_checks=dict(self._broken_checks),
         )
         return _compared(result, baselines) if baselines else result
 
+    def _unique(self, run_id: str) -> str:
+        """Each shard names its runs without knowing of the others."""
+        name = run_id
+        while name in self._ids:
+            self._ids[run_id] += 1
+            name = f"{run_id}~{self._ids[run_id]}"
+        self._ids[name] = 1
+        return name
+
+    def _findings(self) -> dict[str, list[CauseRun]]:
+        found: dict[str, list[CauseRun]] = defaultdict(list)
+        for run in self._runs:
+            for kind, first in {kind_of(one.key): one for one in reversed(run.findings)}.items():
+                found[kind or ""].append(run.at(first))
+        return dict(sorted(found.items()))
+
+    def _warnings(self) -> Iterator[str]:
+        for kind, runs in self._broken_checks.items():
+            yield (
+                f"The check {kind} broke on {counted(runs, 'run')} of {self._name}, so findings "
+                "may be missing. Mend it, or leave it out with --skip-check."
+            )
+        if shared := [name for name, uses in self._outcome_uses.items() if uses > 1]:
+            yield (
+                f"Several runs got the same outcome, under {counted(len(shared), 'id')} such as "
+                f"{excerpt(shared[0], 60)}. If they differ, name each by its file's path."
+            )
+
+    def _outcome_names(self, line: Line) -> list[str]:
+        names = names_of(str(line["id"]), line.get("trace_id"), line.get("source"))
+        return [name for name in names if name in self._outcomes]
+
     def _outcome(self, line: Line) -> bool | None:
-        for name in names_of(str(line["id"]), line.get("trace_id"), line.get("source")):
-            if name in self._outcomes:
-                self.unused_outcomes.pop(name, None)
-                return self._outcomes[name]
+        if names := self._outcome_names(line):
+            return self._outcomes[names[0]]
         own = line["succeeded"]
         if not isinstance(own, bool | None):
             raise TypeError(own)
@@ -130,12 +181,21 @@ class TriageBuilder:
         return Accuracy(len(hits), first, sum(map(any, hits))) if hits else None
 
 
+def _was_judged(line: Line) -> bool:
+    reasons = (reason for one in line["candidates"] for reason in one.get("reasons", ()))
+    return any(one.get("by") for one in line["findings"]) or any(
+        text.startswith(("LLM judge: ", "The LLM judge put"))
+        for text in (*reasons, *line.get("warnings", ()))
+    )
+
+
 def _compared(result: Triage, baselines: Sequence[Batch]) -> Triage:
     changes, totals = comparison.compare(baselines[-1], result.batch)
     verdicts = {change.key: change.verdict for change in changes}
     trends = comparison.trends([*baselines, result.batch])
     causes = (
-        replace(one, trend=trends[one.key], verdict=verdicts.get(one.key)) for one in result.causes
+        replace(one, trend=trends.get(one.key, ()), verdict=verdicts.get(one.key))
+        for one in result.causes
     )
     return replace(
         result,
@@ -143,5 +203,5 @@ def _compared(result: Triage, baselines: Sequence[Batch]) -> Triage:
         baselines=tuple(baselines),
         changes=tuple(changes),
         totals=tuple(totals),
-        warnings=tuple(comparison.caveats(baselines[-1], result.batch)),
+        warnings=(*result.warnings, *comparison.caveats(baselines[-1], result.batch)),
     )

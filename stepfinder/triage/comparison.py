@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stepfinder.triage.patterns import LABEL, LEAD, family, wider, wider_title
+from stepfinder.triage.gist import counted
+from stepfinder.triage.patterns import LABEL, LEAD, LLM, family, wider, wider_title
 from stepfinder.triage.result import Batch, Change, Verdict
 from stepfinder.triage.significance import chance_of_rise, significant_rises
 
@@ -13,6 +14,7 @@ FAILED, UNKNOWN = "failed", "unknown"
 
 _TOTALS = {FAILED: "failed runs", UNKNOWN: "runs with no outcome"}
 _LABELS_TO_JUDGE_BY = 20
+_RUNS_TO_COMPARE = 10
 
 
 def compare(before: Batch, after: Batch) -> tuple[list[Change], list[Change]]:
@@ -69,6 +71,17 @@ def caveats(before: Batch, after: Batch) -> list[str]:
             f"{lacking} has no outcomes, so only findings are compared. "
             "Triage each batch with its own --outcomes and --json."
         )
+    if before.judged != after.judged:
+        found.append(
+            f"The LLM judge read only one of this batch and {before.name}, so its findings are "
+            "not compared, nor are leads."
+        )
+    if (fewest := min(before.runs.total, after.runs.total)) < _RUNS_TO_COMPARE:
+        name = before.name if before.runs.total == fewest else "This batch"
+        found.append(
+            f"{name} has only {counted(fewest, 'run')}, so hardly any change can be told from "
+            "noise. Use --fail-on findings."
+        )
     return found
 
 
@@ -99,6 +112,8 @@ def _not_comparable(before: Batch, after: Batch) -> set[str]:
     # Findings raise their steps among the suspects, so a skipped check moves leads too.
     if before.skipped != after.skipped or _has_outcomes(before) != _has_outcomes(after):
         ignored.add(LEAD)
+    if before.judged != after.judged:
+        ignored |= {LLM, LEAD}
     return ignored
 
 

@@ -2,12 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from stepfinder.errors import ConfigError
 from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Triage
 
 REGRESSION, FINDINGS = "regression", "findings"
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    condition: str
+    status: Literal["passed", "failed", "undecided"]
+    reasons: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +40,15 @@ class Gate:
                     "Remove one of them."
                 )
 
-    def failures(self, triage: Triage) -> dict[str, list[str]]:
-        """For each condition, what makes it fail. The gate passes if all the lists are empty."""
-        return {condition: _failures(condition, triage) for condition in self.conditions}
+    def rulings(self, triage: Triage) -> list[Ruling]:
+        return [_ruling(condition, triage) for condition in dict.fromkeys(self.conditions)]
+
+
+def _ruling(condition: str, triage: Triage) -> Ruling:
+    if failures := _failures(condition, triage):
+        return Ruling(condition, "failed", failures)
+    doubts = _doubts(condition, triage)
+    return Ruling(condition, "undecided" if doubts else "passed", doubts)
 
 
 def _failures(condition: str, triage: Triage) -> list[str]:
@@ -43,8 +57,21 @@ def _failures(condition: str, triage: Triage) -> list[str]:
             f"{change.title} rose from {change.before:.0%} to {change.after:.0%} of runs"
             for change in triage.regressions
         ]
+    # A run that succeeded is in no cause, so nothing else would name it.
     return [
-        f"{kind} in {counted(runs, 'run')}"
+        f"{kind} in {counted(len(runs), 'run')} (step {runs[0].step} of {runs[0].id})"
         for kind, runs in triage.findings.items()
         if condition in (kind, FINDINGS)
+    ]
+
+
+def _doubts(condition: str, triage: Triage) -> list[str]:
+    """Why finding nothing proves nothing."""
+    doubts = ["some input was bad"] * triage.bad_input
+    if condition in triage.batch.skipped:
+        doubts.append("runs were attributed with this check skipped")
+    return doubts + [
+        f"the check {kind} broke on {counted(runs, 'run')}"
+        for kind, runs in triage.broken_checks.items()
+        if condition in (kind, FINDINGS, REGRESSION)
     ]

@@ -8,6 +8,7 @@ GAP = "…"
 _MAX_WORDS = 12
 _JSON_MESSAGE = re.compile(r"""["'](?:error|message|detail|reason)\w*["']\s*:\s*(["'])(.+?)\1""")
 _PREFIX = re.compile(r"^\W*(?:(?:tool |api )?error|err|fatal|exception|failed|E)\s*[:-]\s+", re.I)
+_ERROR_TAG = re.compile(r"</?\w*error>")
 _EXCEPTION = re.compile(r"\b[A-Z]\w+(?:Error|Exception)\b")
 _QUOTED = re.compile(r"""(?<!\w)(["'`]).*?\1(?!\w)|[‘“].*?[’”]|\(.*?\)|\[.*?\]|\{.*?\}""")
 _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)")
@@ -24,7 +25,7 @@ def gist(text: str) -> str:
     text = text[:500]
     if field := _JSON_MESSAGE.search(text):
         text = field[2]
-    text = _PREFIX.sub("", text.strip().partition("\n")[0])
+    text = _PREFIX.sub("", _ERROR_TAG.sub("", text).strip().partition("\n")[0])
     if exception := _EXCEPTION.search(text):
         text = text[exception.start() :]
     # Capitals among small letters are a code, such as a booking's. On their own they are words.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from stepfinder.triage.gist import counted
 from stepfinder.triage.passing_trials import PassingTrials
-from stepfinder.triage.patterns import Pattern, basis, family
-from stepfinder.triage.result import Cause, CauseRun
+from stepfinder.triage.patterns import Pattern, basis, family, kind_of
+from stepfinder.triage.result import Cause
 from stepfinder.triage.run_record import RunRecord, Suspect
 
 # A note must hold for this many of a cause's runs, and for this share of them.
@@ -22,10 +22,6 @@ class _Member:
     patterns: tuple[Pattern, ...]
     """All that could be its cause; the first is."""
 
-    def entry(self) -> CauseRun:
-        run, cause = self.run, self.patterns[0]
-        return CauseRun(run.id, cause.step, cause.quote, run.source, run.fingerprint)
-
 
 class Grouping:
     def __init__(self, runs: Sequence[RunRecord]) -> None:
@@ -36,6 +32,9 @@ class Grouping:
             for run in successes
             for key in {one.key for one in (*_patterns(run, run.suspects[0]), *run.errors)}
         )
+        # A tool that ends every run which calls it, such as `submit`, is meant to.
+        self._midway_tools = {tool for run in runs for tool in run.tools if tool != run.stops_at}
+        self._successes_stopped = sum(run.stops_at in self._midway_tools for run in successes)
         self._passing: dict[str | None, PassingTrials] = {}
         for run in successes:
             if run.task is not None:
@@ -82,10 +81,9 @@ class Grouping:
                 -member.suspect.probability * agrees,
             )
 
-        runs = tuple(member.entry() for member in sorted(members, key=clearest_first))
-        kind = family(key) if basis(key) == "finding" else None
+        runs = tuple(one.run.at(one.patterns[0]) for one in sorted(members, key=clearest_first))
         texts = tuple(text for text, _ in notes)
-        return Cause(key, title, kind, basis(key), runs, self._in_successes[key], texts)
+        return Cause(key, title, kind_of(key), basis(key), runs, self._in_successes[key], texts)
 
     def _notes(self, key: str, members: list[_Member]) -> Iterator[tuple[str, set[str]]]:
         """What else many of the runs share, the most telling first, with those runs' ids."""
@@ -97,19 +95,27 @@ class Grouping:
             for text, ids in sorted(shared, key=lambda item: -len(item[1])):
                 among = f"Of {counted(len(tried), 'run')} with a passing trial of their task"
                 yield f"{among}, {len(ids):,} {text}.", ids
-        errors = {m.run.id: [one.key for one in m.run.errors if one.key != key] for m in members}
-        for error, ids in _commonest(errors) if basis(key) == "lead" else ():
-            also = self._in_successes[error]
-            if len(ids) / len(members) > 2 * also / max(self._successes, 1):
-                title = min(one.title for m in members for one in m.run.errors if one.key == error)
-                others = f" ({also:,} successful runs too)" * bool(also)
-                yield f"In {len(ids):,} of them{others}, {title.partition(': ')[2]}.", ids
         openings = {m.run.id: [m.patterns[0].quote.partition(", ")[0]] for m in members}
         for opening, ids in _commonest(openings) if family(key) == "loop" else ():
             yield f"In {len(ids):,} of them, what repeats starts: {opening}", ids
+        for text, ids, also in self._symptoms(key, members):
+            if len(ids) / len(members) > 2 * also / max(self._successes, 1):
+                others = f" (and {counted(also, 'successful run')})" * bool(also)
+                yield f"In {len(ids):,} of them{others}, {text}.", ids
         tasks = {member.run.task for member in members}
         if None not in tasks and 3 * len(tasks) <= len(members):
             yield f"These are trials of only {counted(len(tasks), 'task')}.", set()
+
+    def _symptoms(self, key: str, members: list[_Member]) -> Iterator[tuple[str, set[str], int]]:
+        """What many of the runs show, their ids, and how many successful runs show it too."""
+        stop = ["the run stops at a tool's reply, with no answer"]
+        stops = {m.run.id: stop * (m.run.stops_at in self._midway_tools) for m in members}
+        for text, ids in _commonest(stops) if family(key) != "unfinished" else ():
+            yield text, ids, self._successes_stopped
+        errors = {m.run.id: [one.key for one in m.run.errors if one.key != key] for m in members}
+        for error, ids in _commonest(errors) if basis(key) == "lead" else ():
+            title = min(one.title for m in members for one in m.run.errors if one.key == error)
+            yield title.partition(": ")[2], ids, self._in_successes[error]
 
 
 def _patterns(run: RunRecord, suspect: Suspect) -> tuple[Pattern, ...]:

@@ -5,12 +5,13 @@ from stepfinder.triage.run_record import RunRecord, Suspect
 
 class PassingTrials:
     def __init__(self, first: RunRecord) -> None:
-        self._always = first.tools
+        self._always, self._always_changed = first.tools, first.changing_tools
         self._ever: set[str] = set()
         self._calls: set[str] = set()
 
     def add(self, run: RunRecord) -> None:
         self._always &= run.tools
+        self._always_changed &= run.changing_tools
         self._ever |= run.tools
         self._calls |= run.calls
 
@@ -18,7 +19,8 @@ class PassingTrials:
         return bool(suspect.calls) and suspect.calls <= self._calls
 
     def missing_calls(self, run: RunRecord) -> list[str]:
-        missing = self._always - run.tools
+        # A change that was never made explains a failure better than a look-up that was not.
+        missing = (self._always_changed - run.tools) or (self._always - run.tools)
         return [f"never call `{tool}`, which every passing trial does" for tool in missing]
 
     def odd_calls(self, suspect: Suspect) -> list[str]:

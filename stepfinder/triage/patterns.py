@@ -8,7 +8,7 @@ from stepfinder.trajectory import Label, base_agent
 from stepfinder.triage.gist import gist, slug, unnumbered
 from stepfinder.triage.result import Basis
 
-LABEL, LEAD = "label", "lead"
+LABEL, LEAD, LLM = "label", "lead", "llm"
 
 # What tells one cause of a kind from another, besides the tool or the agent.
 _TOLD_BY_QUOTE = ("ignored_error", "tool_fault", "forbidden_action")
@@ -34,8 +34,13 @@ class Pattern:
 
 
 def family(key: str) -> str:
-    """A kind of finding, `label` or `lead`."""
+    """A check's kind of finding, `llm`, `label` or `lead`."""
     return key.partition(":")[0]
+
+
+def kind_of(key: str) -> str | None:
+    """The kind of finding, whether a check's or the LLM judge's."""
+    return family(key.removeprefix(f"{LLM}:")) if basis(key) == "finding" else None
 
 
 def basis(key: str) -> Basis:
@@ -52,6 +57,8 @@ def wider(key: str) -> str | None:
 
 def wider_title(key: str) -> str:
     kind, _, error = key.partition(":")
+    if kind == LLM:
+        return "any finding of the LLM judge"
     return f'any error "{error.replace("-", " ")}"' if error else f"any {kind}"
 
 
@@ -67,8 +74,10 @@ def of_finding(finding: Finding) -> Pattern:
     # Where a run was cut off is chance, so the tool there would only split the cause.
     where, name = ("", "") if finding.kind == "unfinished" else _place(finding.tool, finding.agent)
     said = ", ".join(filter(None, (name, detail or _PLAIN.get(finding.kind))))
-    key = _key(finding.kind, where, slug(detail))
-    return Pattern(key, f"{finding.kind}: {said}", finding.step, excerpt(quote))
+    key, title = _key(finding.kind, where, slug(detail)), f"{finding.kind}: {said}"
+    if finding.by == LLM:
+        key, title = _key(LLM, key), f"LLM: {finding.kind}, {said}"
+    return Pattern(key, title, finding.step, excerpt(quote))
 
 
 def of_label(label: Label, tool: str | None) -> Pattern:
@@ -99,7 +108,7 @@ def _place(tool: str | None, agent: str) -> tuple[str, str]:
     if tool:
         return excerpt(tool, 80), f"`{excerpt(tool, 80)}`"
     name = excerpt(unnumbered(base_agent(agent)), 80)
-    return f"@{name.casefold()}", name
+    return f"@{name.casefold()}", name or "an unnamed agent"
 
 
 def _key(*parts: str) -> str:

@@ -1,6 +1,6 @@
 """What triaging a batch gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -109,6 +109,8 @@ class Batch:
     skipped: frozenset[str] = frozenset()
     """The kinds of finding that were not looked for."""
     accuracy: Accuracy | None = None
+    judged: bool = False
+    """Whether an LLM judge read any of its runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +118,7 @@ class Triage:
     batch: Batch
     causes: tuple[Cause, ...]
     """The largest first."""
-    findings: Mapping[str, int] = field(hash=False)
+    findings: Mapping[str, Sequence[CauseRun]] = field(repr=False, hash=False)
     """For each kind, the runs that have such a finding, whatever their outcome or cause."""
     outcomes: Mapping[str, bool | None] = field(repr=False, hash=False)
     """Of every run, by its id."""
@@ -129,6 +131,9 @@ class Triage:
     drift: str | None = None
     """Why the model should be trained again, if it should."""
     warnings: tuple[str, ...] = ()
+    broken_checks: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """For each check that crashed or gave a false quote, on how many runs."""
+    bad_input: bool = False
 
     @property
     def runs(self) -> RunCounts:
@@ -162,10 +167,11 @@ class Triage:
             "runs": asdict(self.runs),
             "causes": [cause.to_dict() for cause in self.causes],
             **(compared if self.baselines else {}),
-            "findings": dict(self.findings),
+            "findings": {kind: len(runs) for kind, runs in self.findings.items()},
             "accuracy": batch.accuracy and asdict(batch.accuracy),
             "drift": self.drift,
             "warnings": list(self.warnings),
             "skipped_checks": sorted(batch.skipped),
+            "judged": batch.judged,
             "patterns": [{"keys": list(keys), "count": n} for keys, n in batch.patterns.items()],
         }

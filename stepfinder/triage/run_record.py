@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from stepfinder.checks import Finding
+from stepfinder.errors import LogError
 from stepfinder.trajectory import Label
 from stepfinder.triage import patterns
 from stepfinder.triage.patterns import Pattern
+from stepfinder.triage.result import CauseRun
 
 Line = Mapping[str, Any]
 
@@ -43,6 +45,10 @@ class RunRecord:
     tools: frozenset[str]
     calls: frozenset[str]
     """Only a successful run's are kept, for the other trials of its task to be held against."""
+    changing_tools: frozenset[str]
+    """Those of its tools that changed something."""
+    stops_at: str | None
+    """The tool whose reply is the run's last step."""
 
     @classmethod
     def of(
@@ -54,6 +60,12 @@ class RunRecord:
         suspects = tuple(_suspect(one, calls) for one in line["candidates"][:_SUSPECTS])
         if not suspects:
             raise ValueError("no candidates")
+        last_step = len(line["probabilities"]) - 1
+        if label and label.step > last_step:
+            raise LogError(
+                f"the label of {line['id']} is step {label.step}, but the run has steps 0 to "
+                f"{last_step}. Correct the label; steps count from 0."
+            )
         return cls(
             id=str(line["id"]),
             source=line.get("source"),
@@ -66,7 +78,14 @@ class RunRecord:
             errors=_distinct([_error(call) for call in calls if call["error"]]),
             tools=frozenset(sys.intern(call["tool"]) for call in calls),
             calls=frozenset(call["digest"] for call in calls if succeeded),
+            changing_tools=frozenset(
+                sys.intern(call["tool"]) for call in calls if call["changes"] and not call["error"]
+            ),
+            stops_at=next((call["tool"] for call in calls if call["reply"] == last_step), None),
         )
+
+    def at(self, pattern: Pattern) -> CauseRun:
+        return CauseRun(self.id, pattern.step, pattern.quote, self.source, self.fingerprint)
 
 
 def _suspect(candidate: Line, calls: list[Line]) -> Suspect:

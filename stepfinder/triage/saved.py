@@ -17,7 +17,10 @@ from stepfinder.triage.result import FORMAT_VERSION, Accuracy, Batch, RunCounts
 Holds = Literal["logs", "lines", "triage"]
 
 _OPENING_BYTES = 2**14
-_LINE = re.compile(rb'"probabilities"\s*:\s*\[|"conformal_set"\s*:|"blame"\s*:\s*\{')
+# A classifier's reply has probabilities too, so they count only right after the top suspect's agent.
+_LINE = re.compile(
+    rb'"agent"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*"(?:probabilities|blame)"|"conformal_set"\s*:'
+)
 _TRIAGE = re.compile(rb'"causes"\s*:\s*\[\s*(?:\]|\{\s*"(?:key|basis|count)")')
 
 
@@ -76,7 +79,8 @@ def _batch(name: str, saved: dict[str, Any]) -> Batch:
     accuracy = Accuracy(*(_count(hits[field]) for field in Accuracy.__slots__)) if hits else None
     if accuracy and not accuracy.first <= accuracy.top_three <= accuracy.labelled > 0:
         raise ValueError("its counts of labels don't add up")
-    return Batch(name, runs, patterns, titles, frozenset(saved.get("skipped_checks", ())), accuracy)
+    skipped = frozenset(saved.get("skipped_checks", ()))
+    return Batch(name, runs, patterns, titles, skipped, accuracy, bool(saved.get("judged")))
 
 
 def _count(value: object) -> int:

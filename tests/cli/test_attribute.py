@@ -27,7 +27,7 @@ def test_json_has_the_documented_fields(capsys):
     assert (row["id"], len(row["candidates"]), len(row["probabilities"])) == ("failed_run", 4, 14)
     assert row["step"] == row["probabilities"].index(max(row["probabilities"]))
     assert "unlike those" in row["warnings"][0]
-    assert err == "note: the model's training logs are unlike this run, so percentages are rough.\n"
+    assert err == "note: the model's training logs are unlike this run, so its ranking is rough.\n"
 
 
 def test_one_bad_file_loses_no_other_result_and_a_warning_is_said_once(tmp_path, capsys):

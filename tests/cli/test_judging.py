@@ -69,3 +69,10 @@ def test_a_spent_budget_loses_no_result(server, batch, capsys, budget, sent):
     out, err = capsys.readouterr()
     assert (len(out.splitlines()), len(server.received)) == (4, sent)
     assert f"did not read this run. The budget is spent ({budget[0]} is" in err
+
+
+def test_a_baseline_spends_none_of_the_budget(server, batch, tmp_path):
+    earlier = write_logs(tmp_path / "earlier.jsonl", [make_run(name="x"), make_run(name="y")])
+    options = ["--baseline", str(earlier), *judge_options(server), "--llm-max-requests", "2"]
+    assert main(["triage", *batch[1:], *options]) == 0
+    assert len(server.received) == 2

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from stepfinder import read
 from stepfinder.cli.main import main
 from tests.factories import error_of
 
-HOSTILE = "<img src=x> | [a](http://b.example) @team \x1b[2J"
+HOSTILE = "<img src=x> | [a](http://b.example) @team :smile: \x1b[2J"
 
 
 def chat(number, reply, repeats=1, tool="book_flight"):
@@ -139,6 +140,56 @@ def test_a_gate_does_not_pass_on_nothing(tmp_path, capsys):
     assert "nothing to triage" in error_of(capsys, "triage", tmp_path, "--fail-on", "findings")
 
 
+def assert_undecided(capsys, folder, given, condition, why):
+    junit, markdown = folder / "gate.xml", folder / "gate.md"
+    options = [given, "--fail-on", condition, "--junit", junit, "--markdown", markdown]
+    options += ["--baseline", given] * (condition == "regression")
+    ruling = as_json(capsys, *options, status=2)["gate"][condition]
+    assert (ruling["status"], why in ruling["reasons"][0]) == ("undecided", True)
+    assert ElementTree.parse(junit).getroot().get("errors") == "1"
+    assert "UNDECIDED" in markdown.read_text()
+
+
+@pytest.mark.parametrize("condition", ["loop", "findings", "regression"])
+def test_a_gate_does_not_pass_on_a_check_that_crashed(night, capsys, monkeypatch, condition):
+    monkeypatch.setattr("stepfinder.checks.kinds.loop.find", lambda _: 1 / 0)
+    shard = night.parent / "shard.jsonl"
+    shard.write_text(output(capsys, "attribute", night, "--json").out)
+    for given in (night, shard):
+        assert_undecided(capsys, night.parent, given, condition, "loop broke on 6 runs")
+        output(capsys, "triage", given, "--fail-on", "tool_fault")
+        output(capsys, "triage", given, "--fail-on", "findings", "--skip-check", "loop")
+
+
+def test_a_gate_does_not_pass_on_what_was_not_read_or_not_checked(night, tmp_path, capsys):
+    shard = tmp_path / "shard.jsonl"
+    shard.write_text(output(capsys, "attribute", night, "--json", "--skip-check", "loop").out)
+    assert_undecided(capsys, tmp_path, shard, "loop", "skipped")
+    assert as_json(capsys, shard) == as_json(capsys, night, "--skip-check", "loop")
+    (night / "bad.json").write_text('{"messages": [')
+    assert_undecided(capsys, tmp_path, night, "tool_fault", "input was bad")
+
+
+def test_a_success_that_fails_the_gate_is_named_and_on_the_page(tmp_path, capsys):
+    night = write_night(tmp_path / "night")
+    (night / "lucky.json").write_text(json.dumps({"messages": chat(9, "12A", 5), "reward": 1}))
+    page = tmp_path / "page.html"
+    screen = output(capsys, "triage", night, "--fail-on", "loop", "--html", page, status=1).out
+    assert "FAILED: loop in 1 run (step 3 of lucky)" in screen
+    assert page.read_text().count('data-block="run"') == 1
+
+
+def test_a_log_that_holds_probabilities_is_still_a_log(tmp_path, capsys):
+    record = {"metadata": {"probabilities": [0.9, 0.1]}, "messages": chat(1, "12A")}
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    assert as_json(capsys, tmp_path)["runs"]["total"] == 1
+
+
+def test_a_report_does_not_replace_a_pipe(night, tmp_path, capsys):
+    os.mkfifo(tmp_path / "pipe")
+    assert "not a regular" in error_of(capsys, "triage", night, "--markdown", tmp_path / "pipe")
+
+
 def test_a_skipped_check_does_not_fail_the_gate(night, tmp_path, capsys):
     shard = tmp_path / "shard.jsonl"
     shard.write_text(output(capsys, "attribute", night, "--json").out)
@@ -157,7 +208,7 @@ def test_reports_for_ci_keep_a_logs_text_as_text(night, tmp_path, capsys):
     assert (runs.get("tests"), runs.get("failures"), gate.get("failures")) == ("7", "4", "1")
     summary = markdown.read_text()
     assert "\\<img src=x\\> \\| \\[a\\]" in summary
-    assert not any(live in summary for live in ("@team", "http://", "\x1b"))
+    assert not any(live in summary for live in ("@team", "http://", ":smile:", "\x1b"))
     assert "\x1b" not in screen
     assert "loop: `book_flight`" in page.read_text()
 
@@ -173,6 +224,8 @@ def test_labels_give_the_accuracy_and_the_command_to_retrain(tmp_path, capsys):
     assert "labelled: Vague" in screen
     assert "Model on 20 labelled runs of this batch: first suspect right in 0%" in screen
     assert f"stepfinder train data.train={night} data.labels={labels}" in screen
+    (shard := tmp_path / "shard.jsonl").write_text(output(capsys, "attribute", night, "--json").out)
+    assert "train data.train=LOGS " in output(capsys, "triage", shard, "--labels", labels).out
 
 
 def test_it_loads_nothing_heavy(night):

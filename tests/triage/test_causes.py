@@ -31,6 +31,7 @@ from tests.triage.lines import call, finding, line, lines
             '{"status": "error", "message": "Rate limit reached. Retry in 30s"}',
             "Rate limit reached",
         ),
+        ("<tool_use_error>No such tool</tool_use_error>", "Error: No such tool", "No such tool"),
         ("E   KeyError: 'id'", "KeyError: 7", "KeyError: …"),
         ("open failed with ENOENT (try 1)", "open failed with ENOENT", "open failed with ENOENT …"),
         ("Fehler: Konto 12 gesperrt", "Fehler: Konto 9 gesperrt", "Fehler: Konto … gesperrt"),
@@ -129,9 +130,32 @@ def test_each_run_that_needs_a_cause_has_one_whatever_the_order(seed):
 
 
 def test_shards_may_repeat_an_id_or_overlap():
-    first, second = line(id="1"), line(id="1")
-    (cause,) = triage([first, second, first]).causes
-    assert [run.id for run in cause.runs] == ["1", "1~2"]
+    first, *others = (line(id=name, source="a.json") for name in ("1", "1~2", "1", "1~2"))
+    (cause,) = triage([first, *others, first]).causes
+    assert [run.id for run in cause.runs] == ["1", "1~2", "1~3", "1~2~2"]
+
+
+def test_equal_trials_in_memory_each_count():
+    assert triage([line()] * 3).runs.failed == 3
+
+
+def test_an_outcome_that_fits_several_runs_is_warned_of():
+    runs = [line(None, id="1", source=f"{part}/1.json") for part in "ab"]
+    assert "Several runs got the same outcome" in triage(runs, outcomes={"1": True}).warnings[0]
+    result = triage(runs, outcomes={"a/1.json": True, "b/1.json": False})
+    assert (result.outcomes, result.warnings) == ({"1": True, "1~2": False}, ())
+
+
+def test_runs_that_stop_at_a_reply_are_noted_unless_that_tool_always_ends_a_run():
+    passed = lines(3, True, calls=[call(2, "write")])
+    for tool, noted in (("write", True), ("submit", False)):
+        (cause,) = triage(passed + lines(3, calls=[call(8, tool)])).causes
+        assert any("stops at a tool's reply" in note for note in cause.notes) == noted
+
+
+def test_a_label_past_the_runs_end_is_refused():
+    with pytest.raises(LogError, match="steps 0 to 9"):
+        triage([line(label={"step": 10, "agent": "bot"})])
 
 
 @pytest.mark.parametrize("bad", [[], {"id": "old"}, line(candidates=[]), line("no")])

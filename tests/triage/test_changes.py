@@ -115,3 +115,17 @@ def test_an_old_fault_does_not_hide_a_new_one_later_in_the_run():
     after = lines(30, False, finding()) + lines(20, False, finding(), finding("unfinished"))
     result = against(lines(50, False, finding()), after)
     assert [change.key for change in result.regressions] == ["unfinished"]
+
+
+def test_the_llms_findings_are_marked_and_compared_only_with_its_own():
+    judged = lines(30, False, finding("misread_result") | {"by": "llm"}) + lines(20)
+    result = against(lines(50), judged)
+    cause = result.causes[0]
+    assert (cause.title, cause.kind) == ("LLM: misread_result, `book`", "misread_result")
+    assert (result.regressions, "LLM judge" in result.warnings[0]) == ([], True)
+    assert not against(judged, lines(50)).regressions
+    assert against(judged[29:] + lines(29), judged).regressions
+
+
+def test_a_baseline_too_small_to_show_a_change_is_warned_of():
+    assert "only 2 runs" in against(lines(2, True), lines(40)).warnings[0]

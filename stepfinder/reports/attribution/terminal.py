@@ -128,7 +128,7 @@ class Writer:
         for name, share, remark in rows:
             bar = ("━" if self._unicode else "#") * round(share * _BAR_WIDTH)
             label = Text("  ") + self.text(name, width=_NAME_WIDTH)
-            table.add_row(label, Text(_percent(share)), Text(bar, "red"), Text(remark, "dim"))
+            table.add_row(label, Text(percent(share)), Text(bar, "red"), Text(remark, "dim"))
         self.show(table)
 
 
@@ -189,7 +189,7 @@ def _print_candidate(
         out.text(", ".join(fact for fact in facts if fact), "dim"),
     )
     table = _grid("right", "left")
-    share = Text(f"  {_percent(candidate.probability):>4}", "bold red" if first else "bold")
+    share = Text(f"  {percent(candidate.probability):>4}", "bold red" if first else "bold")
     table.add_row(share, heading)
     table.add_row(Text(), out.text(candidate.excerpt or "(no text)"))
     if candidate.reasons:
@@ -224,7 +224,7 @@ def _describe(conformal_set: ConformalSet) -> str:
     )
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"

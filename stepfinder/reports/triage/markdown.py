@@ -1,21 +1,23 @@
 """A triage as Markdown, for a CI job's summary or a pull request's comment."""
 
 import re
+from collections.abc import Sequence
 
 from stepfinder.console import printable
 from stepfinder.reports.triage import summary
+from stepfinder.triage.gate import Ruling
 from stepfinder.triage.result import Cause, Triage
 
 _CAUSES = 20
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
-# GitHub makes links of addresses, and notifies whoever is named after an @, even when escaped.
-_LIVE = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=#)(?=\d)", re.IGNORECASE)
+# GitHub makes links and emoji, and notifies whoever is named after an @, even when escaped.
+_LIVE = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//|[\w+-]+:)|(?<=www)(?=\.)|(?<=#)(?=\d)", re.IGNORECASE)
 
 
-def triage_markdown(triage: Triage, failures: summary.GateFailures, retrain: str) -> str:
+def triage_markdown(triage: Triage, gate: Sequence[Ruling], retrain: str) -> str:
     shown = summary.shown_causes(triage, _CAUSES)
     blocks = [f"## {summary.headline(triage)}"]
-    blocks += [f"**{_text(line)}**" for line in summary.gate_lines(failures)]
+    blocks += [f"**{_text(summary.gate_line(ruling))}**" for ruling in gate]
     blocks += map(_text, (*triage.warnings, *summary.against_baseline(triage)))
     if shown:
         rows = [_cells(cause, triage) for cause in shown]

@@ -1,12 +1,11 @@
 """What the terminal's screen and the Markdown summary both say, as plain sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
+from stepfinder.reports.attribution.terminal import percent
+from stepfinder.triage.gate import Ruling
 from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Cause, Triage
-
-GateFailures = Mapping[str, Sequence[str]]
-"""For each condition of the gate, what made it fail."""
 
 _TREND_BATCHES = 5
 _NAMED = 3
@@ -71,7 +70,9 @@ def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[st
         runs = sum(one.count for one in triage.causes) - sum(one.count for one in shown)
         yield f"{counted(rest, 'smaller cause')} with {counted(runs, 'run')}: see --json or --html."
     if any(cause.basis == "lead" for cause in shown):
-        yield "A lead has no finding: it is the top suspect, or the error that ended the run."
+        yield "A lead has no finding: it is the model's top suspect, or the last call's error."
+        if triage.runs.succeeded:
+            yield "The model names suspects in successes too. A lead as common there tells little."
     grouped = {run.id for cause in triage.causes for run in cause.runs}
     if left := sum(ok is None and name not in grouped for name, ok in triage.outcomes.items()):
         yield (
@@ -91,13 +92,9 @@ def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[st
         yield f"  {retrain}"
 
 
-def gate_lines(failures: GateFailures) -> Iterator[str]:
-    for condition, reasons in failures.items():
-        yield f"Gate {condition}: " + (f"FAILED: {_some(reasons)}" if reasons else "passed")
-
-
-def percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+def gate_line(ruling: Ruling) -> str:
+    said = f"{ruling.status.upper()}: {_some(ruling.reasons)}" if ruling.reasons else ruling.status
+    return f"Gate {ruling.condition}: {said}"
 
 
 def _some(texts: Sequence[str]) -> str:

@@ -1,17 +1,20 @@
 """A triage on one screen."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from stepfinder.console import printable
-from stepfinder.reports.attribution.terminal import Writer as Writer
+from stepfinder.reports.attribution.terminal import Writer
 from stepfinder.reports.triage import summary
+from stepfinder.triage.gate import Ruling
 from stepfinder.triage.result import Cause, Triage
 
 _CAUSES = 8
 _STYLES = {"new": "bold red", "worse": "bold red", "better": "green"}
 
 
-def print_triage(triage: Triage, failures: summary.GateFailures, retrain: str) -> None:
+def print_triage(triage: Triage, gate: Sequence[Ruling], retrain: str) -> None:
     out = Writer()
 
     def say(sentence: str, style: str = "") -> None:
@@ -31,8 +34,8 @@ def print_triage(triage: Triage, failures: summary.GateFailures, retrain: str) -
         run = first.runs[0]
         place = f" in {run.source}" if run.source else ""
         say(f"Open first: step {run.step} of {run.id}{place} ({first.title})", "bold")
-    for sentence, reasons in zip(summary.gate_lines(failures), failures.values(), strict=True):
-        say(sentence, "bold red" if reasons else "green")
+    for ruling in gate:
+        say(summary.gate_line(ruling), "bold red" if ruling.reasons else "green")
 
 
 def _print_causes(out: Writer, triage: Triage, causes: list[Cause]) -> None:

@@ -80,7 +80,7 @@ def test_a_large_run_stays_compact_and_within_80_columns(monkeypatch):
 
 def test_markup_and_escapes_are_spelled_out():
     output = printed(awkward_attribution("[red]a[/red] :smile: \x1b[2J"), terminal=True)
-    assert output.count(r"[red]a[/red] :smile: \x1b[2J") == 6
+    assert output.count(r"[red]a[/red] :smile: \x1b[2J") == 7
     assert "\x1b[2J" not in output
 
 
