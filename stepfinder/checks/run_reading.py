@@ -81,7 +81,9 @@ class Reading:
         if "```" in text:
             text = "\n".join(text.split("```")[::2])
         if len(text) > 2 * _PROSE_EDGE:
-            text = f"{text[:_PROSE_EDGE]}\n{text[-_PROSE_EDGE:]}"
+            # Half a line can say what the whole does not.
+            head, tail = text[:_PROSE_EDGE].rpartition("\n"), text[-_PROSE_EDGE:].partition("\n")
+            text = f"{head[0] or head[2]}\n{tail[2] or tail[0]}"
         return text.strip()
 
     def evidence(self, step: int, words: str) -> Evidence:

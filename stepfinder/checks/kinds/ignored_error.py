@@ -71,11 +71,10 @@ def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
     is_an_answer = failed.command or _TELLS_A_FACT.search(failed.reply[:400])
     if failed.check or (is_an_answer and not failed.changes):
         return None
-    cues = [wording.done] if failed.changes or _is_news(failed) else [wording.nothing_found]
-    for cue in cues:
-        for sentence in wording.claims(prose, cue):
-            if not since or wording.actions_in(sentence) & failed.actions - {"change", "create"}:
-                return sentence
+    cue = wording.done if failed.changes or _is_news(failed) else wording.nothing_found
+    for sentence in wording.claims(prose, cue):
+        if not since or wording.actions_in(sentence) & failed.actions - {"change", "create"}:
+            return sentence
     return None
 
 

@@ -20,6 +20,8 @@ from stepfinder.trajectory import StepKind
 
 _TIMES = 3
 _TIMES_WHEN_WAITING = 8
+# After this many new moves, asking again is a fresh look.
+_LONGEST_CYCLE = 5
 _SHORTEST_MESSAGE = 20
 _REPEATABLE = word_set("wait sleep poll scroll next press key keys step advance tick roll sample")
 _IN_PROGRESS = Pattern(
@@ -44,7 +46,8 @@ def find(reading: Reading) -> Iterator[Finding]:
     for moves in (_calls(reading), _messages(reading)):
         last_answers = {move.ask: move.answer for move in moves}
         for first, repeats in _stale_stretches(moves, reading.user_turns):
-            counts = Counter(move.ask for move in repeats)
+            # Calls of one step were made before any of their replies came.
+            counts = Counter(ask for ask, _ in {(move.ask, move.step) for move in repeats})
             times = counts[first.ask] + 1
             if times < _TIMES:
                 continue
@@ -86,25 +89,27 @@ def _stale_stretches(
     moves: list[_Move], user_turns: list[int]
 ) -> Iterator[tuple[_Move, list[_Move]]]:
     """Each unbroken stretch of moves made before, with the move that it first repeats."""
-    seen: dict[tuple[Hashable, str], _Move] = {}
+    seen: dict[tuple[Hashable, str], tuple[_Move, int]] = {}
     turns = user_turns[::-1]
     stretch: list[_Move] = []
+    news = 0
     for move in moves:
         user_spoke = False
         while turns and turns[-1] < move.step:
             user_spoke = turns.pop() >= 0
-        earlier = None if user_spoke else seen.get((move.ask, move.answer))
-        if earlier and earlier.step != move.step:
-            stretch.append(move)
+        earlier, news_then = seen.get((move.ask, move.answer), (None, 0))
+        if earlier and not user_spoke and news - news_then < _LONGEST_CYCLE:
+            stretch += [move] if earlier.step != move.step else []
             continue
         if stretch:
-            yield seen[stretch[0].ask, stretch[0].answer], stretch
+            yield seen[stretch[0].ask, stretch[0].answer][0], stretch
             stretch = []
         if user_spoke:
             seen.clear()
-        seen[move.ask, move.answer] = move
+        news += 1
+        seen[move.ask, move.answer] = move, news
     if stretch:
-        yield seen[stretch[0].ask, stretch[0].answer], stretch
+        yield seen[stretch[0].ask, stretch[0].answer][0], stretch
 
 
 def _may_wait(move: _Move) -> bool:
@@ -120,7 +125,7 @@ def _may_wait(move: _Move) -> bool:
 def _finding(reading: Reading, first: _Move, repeat: _Move, times: int, length: int) -> Finding:
     if not (first.exchange and repeat.exchange):
         said = opening(reading.steps[first.step].content)
-        message = f"Says the same thing {times} times, with nothing new in between."
+        message = f"Says the very same thing {times} times."
         evidence = Evidence(repeat.step, said), Evidence(first.step, said)
         return reading.finding("loop", None, message, *evidence)
     tool = first.exchange.tool

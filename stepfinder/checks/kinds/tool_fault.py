@@ -39,7 +39,9 @@ def find(reading: Reading) -> Iterator[Finding]:
 def _first_fault(reading: Reading, calls: list[Exchange]) -> Finding | None:
     for one in calls:
         if one.stands(Trouble.OUTAGE) and (not one.command or _is_remote(one)):
-            message = f"{one.tool} was unavailable, and no later call made up for it."
+            if _is_made_up_in_parts(reading, one):
+                continue
+            message = f"The call to {one.tool} met an outage, and no later call made up for it."
             evidence = reading.reply_evidence(one)
         elif one.worked and (damage := _damage(one)):
             if any(_replaces(later, one) for later in reading.exchanges_after(one.step, 8)):
@@ -78,6 +80,13 @@ def _stock_reply(reading: Reading) -> list[Finding]:
             evidence = reading.reply_evidence(first), reading.reply_evidence(one)
             return [reading.finding("tool_fault", first.tool, message, *evidence)]
     return []
+
+
+def _is_made_up_in_parts(reading: Reading, failed: Exchange) -> bool:
+    """Whether the tool answered the same request after all, split over several calls."""
+    later = reading.exchanges_after(failed.step, 8)
+    asked = (one.terms for one in later if one.worked and one.tool == failed.tool)
+    return bool(failed.terms) and failed.terms <= set().union(*asked)
 
 
 def _is_remote(one: Exchange) -> bool:

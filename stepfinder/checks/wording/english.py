@@ -31,8 +31,9 @@ ENGLISH = Language(
         |merg|push|install|renew|rotat|sync|restor|record|stor|add|chang|email|notifi|deliver|fil
         |fix|resolv|verifi|approv|grant|revok|enabl|disabl|register|load|restart|secur|captur)ed""",
     nothing_found=r"""no\ (?:[\w-]+\ ){0,3}(?:results?|match\w*|records?|hits|found|issues|conflicts
-        |interactions|alerts|vulnerabilities)|nothing|none\ of|clean|clear|there\ (?:are|is
-        |were)\ no""",
+        |interactions|alerts|vulnerabilities|on\ (?:file|record))|no\ (?:known|open|outstanding)
+        |nothing|none\ of|(?:is|are|all|back|looks?)\ (?:clean|clear)|(?:there\ (?:are|is|were)
+        |has|found|shows?)\ no""",
     passes=r"pass(?:es|ed|ing)?|green|succe\w+|clean(?:ly)?|ok|fine|without\ errors|no\ errors",
     checks={
         "tests": r"\w*tests?|specs?|suite|ci|jest|checks|pipeline",

@@ -49,7 +49,7 @@ def wrong_equation(reading: Reading, step: int) -> Finding | None:
             # "1 soda + 2 bars = 150" and "a 5 x 5 grid is 9" count things; they don't add figures.
             if slip and not sides[n].rstrip().endswith(slip[0]) and not _PRICED.search(line):
                 continue
-            if slip and not _is_disowned(line):
+            if slip and not _is_disowned(line, reading.prose(step)):
                 left, exact, stated = slip
                 at = [found.start() for found in re.finditer("[=＝]", line)][n : n + 1] or [0]
                 quote = line_at(line, max(0, at[0] - len(left) - 20), at[0] + 20)
@@ -73,8 +73,10 @@ def _spoken_equals(wording: Wording) -> Pattern:
     return Pattern(rf"(?:, )?{wording.equals.source}(?= ?\d)")
 
 
-def _is_disowned(line: str) -> bool:
-    return bool(re.search(r"(?i)\b(?:not|incorrect\w*|wrong\w*|mistake|false|mod\w*)\b|≠|\?", line))
+def _is_disowned(line: str, prose: str) -> bool:
+    """Whether the equation is only being tried out, or is quoted as a mistake."""
+    denied = re.search(r"(?i)\b(?:not|incorrect\w*|wrong\w*|mistake|false|mod\w*)\b|≠|\?", line)
+    return bool(denied) or "≠" in prose.partition(line)[2][:40]
 
 
 def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float] | None:
@@ -96,7 +98,8 @@ def _slip(before: str, after: str, *, is_last: bool) -> tuple[str, float, float]
         has_units = "%" in before + after[:30] or not before.rstrip().endswith(left) or "/" in left
         if any(abs(exact * by - value) < slack for by in (scales if has_units else scales[:1])):
             return None
-        slips.append((left, exact, value))
+        is_in_percent = "%" in left and re.match(rf" ?{NUMBER} ?%", after)
+        slips.append((left, exact * 100 if is_in_percent else exact, value))
     return slips[0] if slips else None
 
 
@@ -143,7 +146,9 @@ def _right_side(text: str, grouping: str, *, is_last: bool) -> tuple[float, floa
         )
         return -number.value if found[1] else number.value, slack
     value = None if is_last else evaluate(text.strip(), grouping)
-    return None if value is None else (value, max(abs(value) * 0.01 * ("." in text), 1e-6))
+    decimals = [len(digits) for digits in re.findall(r"\.(\d+)", text)]
+    slack = max(abs(value or 0) * 0.01, 10.0 ** -max(decimals)) if decimals else 1e-6
+    return None if value is None else (value, slack)
 
 
 def _slack_of_operands(left: str, exact: float) -> float:
