@@ -21,12 +21,16 @@ def blocks(page, language):
 
 
 def commands():
-    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    shell = [block for page in PAGES for block in blocks(page, "(?:ba)?sh")]
+    lines = [line.partition(" > ")[0] for block in shell for line in block.splitlines()]
     return list(dict.fromkeys(line for line in lines if line.startswith("stepfinder ")))
 
 
 @pytest.mark.parametrize("line", commands())
 def test_a_documented_command_is_accepted(line, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for example in ("extension", "studies"):
+        monkeypatch.syspath_prepend(ROOT / "examples" / example)
     for placeholder, value in PLACEHOLDERS.items():
         line = line.replace(placeholder, value)
     _, command, *arguments = shlex.split(line, comments=True)
@@ -62,4 +66,4 @@ def test_the_python_example_runs(monkeypatch):
     monkeypatch.chdir(ROOT)
     (code,), names = blocks(ROOT / "docs/attributing.md", "python"), {}
     exec(code, names)
-    assert (names["result"].step, len(names["results"])) == (7, 5)
+    assert (names["result"].step, len(names["results"])) == (7, 3)
