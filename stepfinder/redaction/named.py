@@ -11,7 +11,7 @@ from stepfinder.trajectory import PLACEHOLDER
 # Each is held against the end of a name in snake case.
 _NAMES: dict[Kind, str] = {
     "PASSWORD": r"pass_?(?:word|wd|phrase|code)(?:_?\d|_confirm\w*)?|contrase[nñ]a|密码"
-    r"|(?:^|_)(?:pwd|pw|cv[vc]2?|(?:db|smtp|mail|user|admin|root|ssh|ftp|redis|mysql)_?pass)",
+    r"|(?:^|_)(?:pwd|pw|pin_?code|cv[vc]2?|(?:db|smtp|mail|user|admin|root|ssh|ftp|redis|mysql)_?pass)",
     "KEY": r"secret|token|credentials?|authorization|(?:^|_)(?:auth|sig|cookie)|amz_signature"
     r"|(?:api|access|secret|private|account|subscription|licen[sc]e|auth|signing|encryption"
     r"|master|app|client|service|openai|anthropic)_?keys?(?:_base|_data)?",
@@ -35,6 +35,13 @@ _VALUE = re.compile(
     r"""(?:[bfr]?(?P<quote>\\{0,7}["'`])(?![\s,)])(?P<quoted>[^\n]{0,4000}?)(?<!\\)(?P=quote))"""
     r"""|(?P<bare>(?:[^\s"'`\\,;&<>，。]|[&,;](?![\w-]{1,40}=|[\s&"'\\]|$))++)"""
 )
+# After a few more words, a line break or a table's bar, only letters with digits pass for one.
+_PASSWORD_IN_PROSE = re.compile(
+    r"""assword(?:\ (?:for|of|to|on)\ [^\n\v:,]{1,40}?(?::|\ is:?)\ |:\ ?[\\\n\v]{1,9}\ *|\ +\|\ +)
+    [\\"'`*]{0,9}+(?=[^\s\d]{0,60}+\d)(?=\S{0,60}?[A-Za-z])
+    ([^\s\\"'`*/:=()]{5,60}[^\s\\"'`*/:=().,;])(?=[.,;]{0,3}(?:[\s\\"'`*]|$))""",
+    re.VERBOSE,
+)
 _IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
     ("KEY", "earer ", re.compile(r"[Bb]earer +([\w.~+/=-]{8,})")),
     ("KEY", "uthorization", re.compile(r"uthorization\W{1,12}(?:Basic|[Tt]oken) ([\w.+/=-]{8,})")),
@@ -42,12 +49,15 @@ _IN_PLACE: tuple[tuple[Kind, str, re.Pattern[str]], ...] = (
     ("KEY", "key=", re.compile(r"[?&]key=([\w-]{20,})")),
     ("PASSWORD", "@", re.compile(r"://[^\s/:\"']{0,100}:(?!\d+[?#,])([^\s/\"']{1,300})@")),
     ("PASSWORD", "chpasswd", re.compile(r"\w:([^\s\"'\\]{1,200})[\\\"' ]+\| ?(?:sudo )?chpasswd")),
+    ("PASSWORD", "assword", _PASSWORD_IN_PROSE),
     *(
         ("PASSWORD", program, re.compile(rf"{program}{options}[\\\"']{{0,4}}([^\s\"'\\]+)"))
         for program, options in {
             "curl": r" (?:[^\n|]{0,300}? )?(?:-u ?|--user )[^\s:]{0,100}:",
             "mysql": r"\w{0,5} (?:[^\n|;&]{0,200}? )?-p",
             "-pass": r"(?:in|out)? pass:",
+            "IDENTIFIED BY": r" (?:PASSWORD )?",
+            "auth=": r"(?:HTTPBasicAuth)?\([^\n,()]{1,100}, ?(?=[\\\"'])",
             "sshpass": r" -p ?",
             "docker login": r" (?:[^\n|;&]{0,200}? )?-p ",
             "redis-cli": r" (?:[^\n|;&]{0,200}? )?-a ",

@@ -18,12 +18,13 @@ _IN_URL = re.compile(r"://[^\s/]*:[^\s/]*$")
 _DIGITS = re.compile(r"[+(\d](?:[\d()]|[ .\xa0-](?=[\d(])){6,}+", re.ASCII)
 _INTERNATIONAL = re.compile(r"(?<![A-Za-z\d+)])\+[1-9](?!\d*\.\d+(?![\d.]))[\d ().\xa0-]{6,22}")
 _AMERICAN = re.compile(
-    r"(?<![A-Za-z\d_#/.-])(?:1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|[2-9]\d\d([.-])\d{3}\1)\d{4}"
+    r"(?<![A-Za-z\d_#/.-])(?:1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|[1-9]\d\d([.-])\d{3}\1)\d{4}"
     r"(?![A-Za-z\d_]|[.-]\d)"
 )
 _PHONE_WORD = re.compile(
     r"(?i)(?:(?:\b|_)(?:(?:tele|cell)?phone|mobile|tel|fax|whatsapp|tel[eé]fono|m[oó]vil"
-    r"|(?:call|text|reach) (?:me|us|him|her|them))(?:[ _]?(?:number|no))?|电话|手机号?码?)"
+    r"|(?:my|cell|contact) number|call(?= )|(?:call|text|reach|contact) (?:me|us|him|her|them))"
+    r"(?:[ _]?(?:number|no))?|电话|手机号?码?)"
     r"(?: (?:is|at|on|to|es))?[\s\\\"':：=.*是]{0,8}$"
 )
 _DATE = re.compile(r"(?:19|20)\d\d([.-])\d\d?\1\d\d?\b|\d\d?([.-])\d\d?\2(?:19|20)\d\d\b|\d+\.\d+$")
@@ -31,6 +32,11 @@ _CARD = re.compile(
     r"(?<![A-Za-z\d_#/-])(?<!\d\.)(?=4|5[1-5]|2[2-7]|3[04-8]|6[0245])"
     r"(?:\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})|3\d{13,14}|\d{16})"
     r"(?![A-Za-z\d_]|[.-]\d)"
+)
+_ANY_CARD = re.compile(r"(?:\d{4}(?:[ .-]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{5}|\d{13,19})(?!\w)")
+_CARD_WORD = re.compile(
+    r"(?i)(?:\b(?:card|visa|mastercard|amex|tarjeta)(?: (?:number|no))?(?: (?:is|es))?|卡号)"
+    r"[\s\\\"':：#.*是]{0,8}$"
 )
 _ID_WORD = re.compile(
     r"(?:(?i:\b|_)(?i:id|order|tracking|invoice|ref|seed|imei)|Id)(?i:[ _]?(?:number|no))?\W{0,8}$"
@@ -48,8 +54,11 @@ def emails(text: str, plain: str) -> Iterator[Secret]:
 
 
 def cards(text: str, plain: str) -> Iterator[Secret]:
-    """With an issuer's first digits and a right check digit, which one long id in ten has too."""
+    """After a word such as `card`, or with an issuer's first digits and a right check digit."""
     for digits in _DIGITS.finditer(plain):
+        said = _ANY_CARD.match(plain, digits.start())
+        if said and _follows(_CARD_WORD, plain, said.start()):
+            yield from filter(None, [number("CARD", text, *said.span())])
         for found in _CARD.finditer(plain, digits.start(), digits.end() + 2):
             value = re.sub(r"\D", "", found[0])
             if _passes_luhn(value) and not _follows(_ID_WORD, plain, found.start()):
@@ -88,14 +97,16 @@ def _international(written: str, at: int) -> Iterator[Secret]:
     """The longest start of it that is a number, since other figures may follow."""
     import phonenumbers
 
+    results = phonenumbers.ValidationResult
     for end in reversed([group.end() for group in re.finditer(r"\d+", written)]):
         try:
             parsed = phonenumbers.parse(written[:end])
         except phonenumbers.NumberParseException:
             continue
         verdict = phonenumbers.is_possible_number_with_reason(parsed)
+        is_local = verdict == results.IS_POSSIBLE_LOCAL_ONLY and written[:end].count("-") > 1
         # Up to eight bare digits are more often a signed amount.
-        if verdict == phonenumbers.ValidationResult.IS_POSSIBLE and end > 9:
+        if (verdict == results.IS_POSSIBLE or is_local) and end > 9:
             yield Secret(at, at + end, "PHONE", str(parsed.national_number)[-10:])
             return
 

@@ -3,20 +3,21 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
-from stepfinder.redaction.credentials import tokens
+from stepfinder.redaction.credentials import opaque_values, tokens
 from stepfinder.redaction.named import field, named
 from stepfinder.redaction.personal import cards, emails, phones
 from stepfinder.redaction.secret import Secret, placeholder
 from stepfinder.trajectory import Trajectory
 
 T = TypeVar("T")
+Search = Callable[[str, str], Iterator[Secret]]
 
 _ESCAPE = re.compile(r"\\[nrt]|(?:\x1b|\\u001b)\[[\d;]{0,20}m")
 _ENCODED = re.compile(r"%(?:2[0267CF]|3[ACDEF]|0A)|\\u00(?:2[0267]|3[cdeCDE]|a0)")
@@ -61,10 +62,7 @@ def redact(value: T) -> T:
 
 def first_credential(text: str) -> Secret | None:
     """A key, password or card number, if the text holds one. It needs no key for placeholders."""
-    lines = _blanked(_ESCAPE, text)
-    plain = _blanked(_ENCODED, lines)
-    searches = tokens(text, plain), named(text, lines), cards(text, plain)
-    return next((one for search in searches for one in search if one.kind != "PHONE"), None)
+    return next((one for one in _found(text, (tokens, cards)) if one.kind != "PHONE"), None)
 
 
 def _secrets(text: str, name: str) -> list[Secret]:
@@ -72,10 +70,16 @@ def _secrets(text: str, name: str) -> list[Secret]:
         return [whole]
     if len(text) < _SHORTEST_REPEATED:
         return []
+    return list(_found(text, (tokens, emails, cards, phones)))
+
+
+def _found(text: str, searches: Iterable[Search]) -> Iterator[Secret]:
     lines = _blanked(_ESCAPE, text)
     plain = _blanked(_ENCODED, lines)
-    shaped = [one for search in (tokens, emails, cards, phones) for one in search(text, plain)]
-    return [*shaped, *named(text, lines)]
+    for search in searches:
+        yield from search(text, plain)
+    yield from named(text, lines)
+    yield from opaque_values(text, lines)
 
 
 def _blanked(escape: re.Pattern[str], text: str) -> str:

@@ -88,6 +88,12 @@ def test_an_error_that_quotes_a_log(tmp_path, capsys):
     assert leaks(output(capsys, "convert", str(log), status=2).err)
 
 
+def test_an_error_that_quotes_half_a_secret(tmp_path, capsys):
+    (log := tmp_path / "log.json").write_text(f'[{{"content": "password="{PASSWORD}"}}]')
+    assert leaks(output(capsys, "convert", str(log), "--redact", status=2).err) == []
+    assert leaks(output(capsys, "convert", str(log), status=2).err)
+
+
 def test_the_judge_is_sent_no_secret(logs, capsys, server):
     judge = ["--judge-all", "--llm-base-url", server.url, "--llm-model", "scripted"]
     output(capsys, "attribute", logs, "--redact", *judge)

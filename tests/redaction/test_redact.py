@@ -18,11 +18,17 @@ MARKED = [
         "mysql -u root -p@@ db", 'echo "root:@@" | chpasswd', "openssl rsa -passin pass:@@ -in k",
         "sshpass -p '@@' ssh host", "<password>@@</password>", "Server=x;Password=@@;Port=1",
         '{"name": "DB_PASS", "value": "@@"}', "/login?user=a&password=@@&next=1", "密码：@@",
+        "Password for admin: @@", "The password of the database is @@.", "| password | @@ |",
+        "New password:\n  @@", "CREATE USER a IDENTIFIED BY '@@';", "get(url, auth=('bob', '@@'))",
     )),
     *((OPAQUE, form) for form in (
         "Authorization: Bearer @@", "-H 'Authorization: Basic @@'", "X-Api-Key: @@", "?key=@@&q=1",
         'os.environ["SERP_KEY"] = "@@"', "aws_secret_access_key = @@", '"access_token":"@@"',
-        "The API key is @@", "API key: @@",
+        "The API key is @@", "API key: @@", "wandb login @@", 'getenv("API_KEY", "@@")',
+    )),
+    *((noise(32), form) for form in (
+        "Here is the key: @@.", '{"key": "@@"}', "Authorization: ApiKey @@", "with token @@ now",
+        "Invalid API key provided: @@", "aws configure set aws_secret_access_key @@",
     )),
     ("hunter22", "with password @@ please"),
     ("hunter_two", "DB_PASSWORD=@@ ./run"),
@@ -31,6 +37,10 @@ MARKED = [
     ("4155550132", "phone: @@"),
     ("020 7946 0958", "My phone number is @@."),
     ("06 12 34 56 78", '"mobile": "@@"'),
+    ("415 555 0132", "Call @@ today"),
+    ("4155550132", "my number is @@"),
+    ("+1-555-0123", "on @@."),
+    ("4532 1234 5678 9012", "My card is @@, 12/29."),
     ("4111111111111112", '"card_number": "@@"'),
 ]  # fmt: skip
 SHAPED = [*TOKENS, private_key(), EMAIL, PHONE, CARD, CARD.replace(" ", ""), "(415) 555-0132"]
@@ -71,6 +81,8 @@ def test_a_value_is_known_by_what_stands_before_it(secret, form):
         'password = getpass("Password: ")\nconnect(password=password, token=args.token)',
         'PASSWORD=$DB_PASSWORD api_key="<your key>" password: ******** PWD=/app',
         "The password is incorrect. Password: must be longer. Bearer authentication failed.",
+        f"KeyError: TestHttp2ConnectionPoolManager, cache key {OPAQUE}, page token {noise(32)}",
+        f"the secret in commit {OPAQUE}; call_{noise(24)}; the password for it is unknown",
         "git@github.com:a/b.git icon@2x.png lodash@4.17.21 root@host:~# http://localhost:8080/a@b",
         "task-management-for-teams-2024 sk-learn-compatible-estimator mysql -u root -p db",
     ],
