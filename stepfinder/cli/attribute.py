@@ -17,6 +17,7 @@ from pathlib import Path
 
 from stepfinder.attribution.result import Attribution
 from stepfinder.cli.remarks import Remarks
+from stepfinder.cli.report_paths import check_report_paths
 from stepfinder.cli.scoring import Attributions, add_scoring_arguments, open_page, positive
 from stepfinder.reports.attribution.terminal import BatchSummary, print_attribution
 
@@ -31,10 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    check_report_paths(arguments)
     attributions = Attributions(arguments, top=arguments.top)
     summary, remarks = BatchSummary(), Remarks()
     # So that a gate on these lines cannot pass for want of a check.
-    skipped = sorted({kind.strip() for kind in arguments.skip_check})
+    skipped = sorted(set(arguments.skip_check))
     extra = {"skipped_checks": skipped} if skipped else {}
     with ExitStack() as stack:
         results: Iterable[Attribution] = attributions

@@ -1,16 +1,20 @@
 """The options and the loop that every command which takes log files shares."""
 
 import argparse
+import os
+import re
 from collections.abc import Iterator
 from typing import TypeVar
 
 from stepfinder.cli.main import BAD_INPUT
 from stepfinder.console import filter_notes, note
-from stepfinder.errors import LogError
 from stepfinder.formats import read_each
 from stepfinder.trajectory import Trajectory
 
 T = TypeVar("T")
+
+# An error's quote of damaged JSON can start inside a secret, where no pattern would know it.
+_FRAGMENT = re.compile(r""", at (['"]).{0,300}?\1(?=\))""")
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +53,7 @@ class _Redact(argparse.Action):
         from stepfinder.redaction.secret import hash_key
 
         hash_key()  # Made now, so that a warning about it is not itself redacted with it.
-        filter_notes(redact)
+        filter_notes(lambda text: redact(_FRAGMENT.sub("", text)))
         namespace.redact = True
 
 
@@ -79,8 +83,18 @@ class Logs:
     def __iter__(self) -> Iterator[Trajectory]:
         given = self._arguments
         for item in read_each(given.logs, format=given.format, columns=dict(given.column)):
-            if isinstance(item, LogError):
+            if isinstance(item, Trajectory):
+                yield shareable(given, item)
+            elif not self._is_own(str(item).partition(": ")[0]):
                 note(f"error: {item}")
                 self.exit_status = BAD_INPUT
-            else:
-                yield shareable(given, item)
+
+    def _is_own(self, file: str) -> bool:
+        """The command's own outcomes or output, met in a folder, as in `triage . > night.json`."""
+        outcomes = filter(None, [getattr(self._arguments, "outcomes", None)])
+        try:
+            found = os.stat(file)  # noqa: PTH116 (descriptors too)
+            is_own = any(os.path.samestat(found, os.stat(one)) for one in (1, 2, *outcomes))  # noqa: PTH116
+        except (OSError, ValueError):
+            return False
+        return is_own and file not in self._arguments.logs

@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepfinder.attribution.attributor import Attributor
@@ -13,7 +12,6 @@ from stepfinder.checks import Checks
 from stepfinder.cli.judging import add_judge_arguments, judged
 from stepfinder.cli.log_options import Logs, add_reading_arguments, shareable
 from stepfinder.cli.workers import attribute_each
-from stepfinder.errors import ConfigError
 from stepfinder.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -53,14 +51,14 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "--skip-check",
         action="extend",
         default=[],
-        type=lambda text: text.split(","),
+        type=listed_names,
         metavar="KIND",
         help="leave out this kind of finding",
     )
 
 
 def load_attributor(arguments: argparse.Namespace) -> Attributor:
-    checks = Checks(skip=[kind.strip() for kind in arguments.skip_check])
+    checks = Checks(skip=arguments.skip_check)
     return Attributor.from_pretrained(
         arguments.model, checks=checks, trust_remote_code=arguments.trust_remote_code
     )
@@ -113,7 +111,6 @@ def open_page(
     from stepfinder.cli.sharing import WatchedPage
     from stepfinder.reports.attribution.page import AttributionPage
 
-    _check_page_path(arguments.html, [*arguments.logs, *arguments.reference])
     reading = {
         "logs": shareable(arguments, arguments.logs),
         "format": arguments.format,
@@ -123,13 +120,8 @@ def open_page(
     return page(arguments.html, **reading, labels=labels, announce=True)
 
 
-def _check_page_path(page: Path, inputs: list[str]) -> None:
-    if page.is_dir():
-        raise ConfigError(f"--html {page} is a folder. Give a file's name, such as report.html.")
-    # `--html *.json` would take the first log as the page's name.
-    is_log = page.resolve() in (Path(name).resolve() for name in inputs)
-    if is_log or (page.is_file() and page.stat().st_size and page.suffix not in (".html", ".htm")):
-        raise ConfigError(f"--html {page} would overwrite that file. Give a name ending in .html.")
+def listed_names(text: str) -> list[str]:
+    return text.replace(",", " ").split() or [text]
 
 
 def positive(text: str) -> int:

@@ -6,7 +6,7 @@ examples:
   stepfinder triage logs/ --baseline monday.json --fail-on regression --junit triage.xml
   stepfinder triage shard-*.jsonl                     merge lines of `attribute --json`
 
-exit status: 1 if the gate fails; otherwise 2 if some input was bad or a check that it needs broke
+exit status: 1 if the gate fails; otherwise 2 if it is undecided or some input was bad
 """
 
 import argparse
@@ -18,10 +18,10 @@ from pathlib import Path
 from stepfinder.checks import Checks
 from stepfinder.cli.log_options import shareable
 from stepfinder.cli.main import BAD_INPUT
-from stepfinder.cli.scoring import add_scoring_arguments, open_page
+from stepfinder.cli.report_paths import check_report_paths
+from stepfinder.cli.scoring import add_scoring_arguments, listed_names, open_page
 from stepfinder.cli.triage_inputs import Batches
 from stepfinder.console import note, warn
-from stepfinder.errors import ConfigError
 from stepfinder.files import write_text
 from stepfinder.reports.attribution.train_command import data_overrides
 from stepfinder.reports.triage.junit import triage_junit
@@ -31,9 +31,6 @@ from stepfinder.reports.triage.terminal import print_triage
 from stepfinder.triage.gate import Gate
 
 GATE_FAILED = 1
-
-# CI servers name their summary files with no suffix.
-_SUFFIXES = {"junit": (".xml", ".junit"), "markdown": (".md", ".markdown", "")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         action="extend",
         default=[],
-        type=lambda text: text.lower().replace(",", " ").split() or [text],
+        type=lambda text: listed_names(text.lower()),
         metavar="regression|findings|KIND,...",
         help="exit with 1 on a rise beyond noise, on any finding, or on these kinds",
     )
@@ -63,9 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _check_report_paths(arguments)
+    check_report_paths(arguments)
     known = Checks().kinds
-    skipped = set(known) - set(Checks(skip=[kind.strip() for kind in arguments.skip_check]).kinds)
+    skipped = set(known) - set(Checks(skip=arguments.skip_check).kinds)
     gate = Gate(tuple(arguments.fail_on))
     gate.check(known, skipped, has_baseline=bool(arguments.baseline))
     batches = Batches(arguments, skipped)
@@ -99,18 +96,3 @@ def _retrain_command(arguments: argparse.Namespace, logs: list[str]) -> str:
     data = data_overrides(logs, arguments.format, dict(arguments.column))
     labels = f" {shlex.quote(f'data.labels={arguments.labels}')}" if arguments.labels else ""
     return f"stepfinder train {data}{labels} output_dir=retrained"
-
-
-def _check_report_paths(arguments: argparse.Namespace) -> None:
-    """`--junit *.json` would take the first log as the report's name."""
-    for flag, suffixes in _SUFFIXES.items():
-        path = getattr(arguments, flag)
-        if path is None:
-            continue
-        # A report is renamed into place, which would replace a device or a pipe.
-        if path.exists() and not path.is_file():
-            raise ConfigError(f"--{flag} {path} is not a regular file. Give a file's name.")
-        if path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
-            raise ConfigError(
-                f"--{flag} {path} would overwrite that file. Give a name ending in {suffixes[0]}."
-            )

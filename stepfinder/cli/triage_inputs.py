@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepfinder.attribution.result import Attribution
-from stepfinder.cli.log_options import shareable
 from stepfinder.cli.judging import without_judge
+from stepfinder.cli.log_options import shareable
 from stepfinder.cli.remarks import Remarks
 from stepfinder.cli.scoring import Attributions
 from stepfinder.console import excerpt, note, progress, warn

@@ -185,9 +185,18 @@ def test_a_log_that_holds_probabilities_is_still_a_log(tmp_path, capsys):
     assert as_json(capsys, tmp_path)["runs"]["total"] == 1
 
 
-def test_a_report_does_not_replace_a_pipe(night, tmp_path, capsys):
+@pytest.mark.parametrize("flag", ["--markdown", "--junit", "--html"])
+def test_a_report_does_not_replace_a_pipe(night, tmp_path, capsys, flag):
     os.mkfifo(tmp_path / "pipe")
-    assert "not a regular" in error_of(capsys, "triage", night, "--markdown", tmp_path / "pipe")
+    assert "not a regular" in error_of(capsys, "triage", night, flag, tmp_path / "pipe")
+
+
+def test_the_commands_own_files_may_lie_among_the_logs(night):
+    (night / "graded.csv").write_text("Monday\nrun_id,passed\n0,yes\n")
+    command = [sys.executable, "-m", "stepfinder", "triage", ".", "--outcomes", "graded.csv"]
+    with (night / "out.json").open("w") as out, (night / "err.log").open("w") as err:
+        subprocess.run([*command, "--json"], cwd=night, stdout=out, stderr=err, check=True)
+    assert json.loads((night / "out.json").read_text())["runs"]["total"] == 6
 
 
 def test_a_skipped_check_does_not_fail_the_gate(night, tmp_path, capsys):
