@@ -29,6 +29,12 @@ _ESCAPES = re.compile(rb"\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|
 # An old Windows console shows the escape character as an arrow, and text is copied from it so.
 _SHOWN_RESET = "←[0m".encode()
 _SHOWN_COLOURS = re.compile(r"←\[[0-9;]*+m".encode())
+# Excel saves CSV so. Detectors are no use: for one bad byte they misread every good letter.
+_WINDOWS = "stepfinder-windows-1252"
+codecs.register_error(
+    _WINDOWS,
+    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[attr-defined]
+)
 
 
 def load(stream: BinaryIO) -> bytes:
@@ -55,19 +61,15 @@ def _within_limit(stream: BinaryIO | gzip.GzipFile, *, unpacked: bool) -> bytes:
 
 def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
     """Text stays in bytes, since one emoji would make a `str` of it four times as large."""
-    _refuse_other_files(data)
-    # The standard library tells UTF-8, -16 and -32 by a mark or an ASCII character, such as a line
-    # break. Statistical detectors take short or colourful logs for other code pages.
-    line_end = max(data.find(b"\n"), 0) // 2 * 2
-    starts = (data[:4], data[line_end : line_end + 4])
-    encoding = next((e for e in map(json.detect_encoding, starts) if e != "utf-8"), "utf-8")
+    encoding = json.detect_encoding(data)
+    _refuse_other_files(data, encoding)
     if encoding != "utf-8" or not data.isascii():
-        data = _text(data, encoding, warnings).encode()
-    if data[:1024].count(0) > 1:
-        raise LogError(
-            "this is binary data, not text. Export the log as JSON; for OTLP, use its JSON "
-            "encoding instead of protobuf."
-        )
+        saved, data = data, data.decode(encoding, _WINDOWS).encode()
+        if encoding.startswith("utf-8") and not saved.endswith(data):
+            warnings.append(
+                "bytes that are not UTF-8 were read as Windows-1252. "
+                "If letters look wrong, save the file as UTF-8"
+            )
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in data:
@@ -78,25 +80,14 @@ def plain_utf8(data: bytes, warnings: list[str]) -> bytes:
     return data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removesuffix(b"\x1a")
 
 
-def _text(data: bytes, encoding: str, warnings: list[str]) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    # Excel on Windows saves CSV so. In any other file, a bad byte must not cost the good letters.
-    if encoding.startswith("utf-8") and data.decode(encoding, "ignore").isascii():
-        warnings.append(
-            f"line {line} is not UTF-8, so the file was read as Windows-1252. "
-            "If letters look wrong, save it as UTF-8"
-        )
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    warnings.append(f"bytes that are not {encoding.upper()} were read as U+FFFD (line {line})")
-    return data.decode(encoding, "replace")
-
-
-def _refuse_other_files(data: bytes) -> None:
+def _refuse_other_files(data: bytes, encoding: str) -> None:
     for magic, description in _OTHER_FILES.items():
         if data.startswith(magic):
             raise LogError(f"this is {description}.")
     if data[257:262] == b"ustar" and b"\0" in data[:257]:
         raise LogError("this is a tar archive. Unpack it and pass the folder.")
+    if data[:1024].decode(encoding, "ignore").count("\0") > 1:
+        raise LogError(
+            "this is binary data, not text. Export the log as JSON in UTF-8; for OTLP, use its "
+            "JSON encoding instead of protobuf."
+        )

@@ -37,7 +37,7 @@ class CallHistory:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._started = False
+        self._prompted: set[str] = set()
         self._answered: set[str] = set()
         self._histories: set[int] = set()
         self._replies: set[str] = set()
@@ -63,7 +63,7 @@ class CallHistory:
             history = hash((history, message.content, *(r.text for r in message.results)))
             is_new = index >= newest and history not in self._histories
             self._histories.add(history)
-            if self._started:
+            if self._prompted:
                 is_recorded = listed and self._recorded_calls.issuperset(listed)
                 if is_new and is_recorded and _is_observation(message):
                     continue
@@ -72,18 +72,15 @@ class CallHistory:
                     self._add_later_text(message, agent, next(iter(listed), ""))
             else:
                 self._add_opening_turn(message, agent)
-        if self._started:
-            self._account_for(turns, has_history=bool(replied))
-        self._started = True
+        account, last = self._transcript.account, turns[-1]
+        # An agent's first prompt is its task inside the framework's template.
+        if agent in self._prompted and not replied and self._transcript.lacks(last.text):
+            account.unread_part("a later prompt with words that no step has", last.place, None)
+        elif self._prompted:
+            account.known("model inputs, which repeat the steps before them")
+        self._prompted.add(agent)
         self._fresh_results.clear()
         self._fresh_error = ""
-
-    def _account_for(self, turns: list[Message], *, has_history: bool) -> None:
-        account = self._transcript.account
-        if not has_history and self._transcript.lacks(turns[-1].text):
-            account.unread_part("a later prompt with words that no step has", turns[-1].place, None)
-        else:
-            account.known("model inputs, which repeat the steps before them")
 
     def add_output(self, message: Message) -> None:
         self._replies.add(message.text.strip())

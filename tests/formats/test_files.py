@@ -34,6 +34,7 @@ SAVED = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "big-endian without a mark": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -57,17 +58,11 @@ def test_colours_inside_json_strings_are_removed():
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_mark_may_open_with_any_letter(encoding):
-    text = f"日志\n\n{SAMPLES['csv']}"
-    assert run(text.encode(encoding)) == run(SAMPLES["csv"])
-
-
-def test_a_guessed_or_repaired_encoding_is_reported():
-    assert "Windows-1252" in run("agent,text\nA,é\n".encode("cp1252")).warnings[0]
-    damaged = run("agent,text\nA,é\nB,".encode() + b"\xff\n")
-    assert [step.content for step in damaged.steps] == ["é", "\ufffd"]
-    assert "line 3" in damaged.warnings[0]
+def test_a_byte_that_is_not_utf_8_costs_no_other_letter_and_is_reported():
+    log = run("agent,text\nA,é日\nB,".encode() + "€é\n".encode("cp1252"))
+    assert [step.content for step in log.steps] == ["é日", "€é"]
+    assert "Windows-1252" in log.warnings[0]
+    assert run("agent,text\nA,é\n".encode("utf-8-sig")).warnings == ()
 
 
 @pytest.mark.parametrize(
