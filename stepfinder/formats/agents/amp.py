@@ -20,29 +20,20 @@ def read(log: LogFile) -> Runs:
 
 
 def _thread(record: Json, place: str) -> Trajectory:
-    session = Session(place=place)
+    session = Session(place)
     for message in session.items(record, "messages"):
         session.end_turn()
         for block in dicts(message.get("content")):
-            _add_block(session, message.get("role"), block)
+            _add_block(session, as_name(message.get("role")), block)
         if (state := dig(message, "state", "type")) in _FAILED:
-            session.failure(
-                dig(message, "state", "error", "message") or f"The reply ended: {state}"
-            )
+            session.failure(dig(message, "state", "error") or f"The reply ended: {state}")
     return session.finish(trace_id=as_name(record.get("id")))
 
 
-def _add_block(session: Session, role: object, block: Json) -> None:
+def _add_block(session: Session, role: str, block: Json) -> None:
     sort = block.get("type")
     if sort in ("text", "thinking", "image"):
-        speak = (
-            session.say
-            if role == "assistant"
-            else session.user
-            if role == "user"
-            else session.context
-        )
-        speak([block])
+        {"assistant": session.say, "user": session.user}.get(role, session.context)([block])
     elif sort == "tool_use":
         session.call(block.get("name"), block.get("input"), block.get("id"))
     elif sort == "tool_result":
@@ -52,7 +43,5 @@ def _add_block(session: Session, role: object, block: Json) -> None:
             error = any_failed(run["status"] != "done", code_failed(dig(result, "exitCode")))
             text = first(as_dict(result), "output", "content", "message") or result
             session.result(text, block.get("toolUseID"), error)
-    elif sort in ("summary", "redacted_thinking"):
-        session.passed(sort)
     else:
-        session.unknown(sort, block)
+        session.skip(sort, block, ("summary", "redacted_thinking"))

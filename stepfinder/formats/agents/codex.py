@@ -4,7 +4,7 @@ from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.agents.splitting import Runs, each_stream, objects
 from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.content import failed, read_call, text_of
+from stepfinder.formats.messages.content import failed, text_of
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import StepKind, Trajectory
@@ -80,7 +80,7 @@ def _add_event(session: Session, event: Json, failures: dict[str, bool | None]) 
     elif sort == "error":
         session.failure(event.get("message"))
     elif sort in _TURN_ENDS and event.get("error"):
-        session.failure(dig(event, "error", "message") or event["error"])
+        session.failure(event["error"])
     else:
         session.passed("event_msg")
         item = as_dict(event.get("item")) or event
@@ -100,8 +100,7 @@ def _add_item(session: Session, item: Json) -> None:
     elif sort == "agent_message":
         session.context(first(item, "content"), as_name(item.get("author")))
     elif sort.endswith("_call"):
-        call = read_call(item, default_tool=sort.removesuffix("_call"))
-        session.call(call.tool, call.arguments, call.id)
+        session.reply(calls=[item | {"name": item.get("name") or sort.removesuffix("_call")}])
     elif sort.endswith("_output"):
         output = first(item, "output", "tools")
         text = text_of(first(as_dict(output), "content") or output)
@@ -109,10 +108,8 @@ def _add_item(session: Session, item: Json) -> None:
         session.result(
             text, item.get("call_id"), any_failed(command_failed(text), failed(item), refused)
         )
-    elif sort in _BOOKKEEPING:
-        session.passed(sort)
     else:
-        session.unknown(sort, item)
+        session.skip(sort, item, _BOOKKEEPING)
 
 
 def _add_message(session: Session, item: Json) -> None:

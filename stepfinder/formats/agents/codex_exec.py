@@ -35,10 +35,9 @@ def read(log: LogFile) -> Runs:
 def _thread(records: list[Record]) -> Trajectory:
     session = Session()
     running: set[str] = set()
-    thread, last_error, sort = "", None, None
+    last_error, sort = None, None
     for line in session.lines(records):
         sort = line.get("type")
-        thread = thread or as_name(line.get("thread_id"))
         if sort in _ITEM_EVENTS:
             _add_item(session, as_dict(line.get("item")), running, is_done=sort == "item.completed")
             last_error = None
@@ -47,12 +46,10 @@ def _thread(records: list[Record]) -> Trajectory:
             error = line.get("message") or dig(line, "error", "message")
             if error is None or error != last_error:
                 session.failure(last_error := error)
-        elif sort in _BOOKKEEPING:
-            session.passed(sort)
         else:
-            session.unknown(sort, line)
+            session.skip(sort, line, _BOOKKEEPING)
         session.end_turn()
-    return session.finish(trace_id=thread, succeeded=False if sort == "turn.failed" else None)
+    return session.finish(succeeded=False if sort == "turn.failed" else None)
 
 
 def _add_item(session: Session, item: Json, running: set[str], *, is_done: bool) -> None:
@@ -72,10 +69,8 @@ def _add_item(session: Session, item: Json, running: set[str], *, is_done: bool)
     elif sort == "error":
         # These are warnings, after which the turn goes on.
         session.context(item.get("message"))
-    elif sort == "todo_list":
-        session.passed(sort)
     else:
-        session.unknown(sort, item)
+        session.skip(sort, item, ("todo_list",))
 
 
 def _output(item: Json) -> object:

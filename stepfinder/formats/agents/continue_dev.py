@@ -21,7 +21,7 @@ def read(log: LogFile) -> Runs:
 
 
 def _session(record: Json, place: str) -> Trajectory:
-    session = Session(place=place)
+    session = Session(place)
     answered = set()
     for item in session.items(record, "history"):
         message = as_dict(item.get("message"))
@@ -39,7 +39,7 @@ def _session(record: Json, place: str) -> Trajectory:
             answered = _add_calls(session, item)
             session.end_turn()
         elif role != "tool":
-            session.unknown(role, item)
+            session.skip(role, item)
         elif as_name(message.get("toolCallId")) in answered:
             session.account.known("tool messages that repeat a result")
         else:

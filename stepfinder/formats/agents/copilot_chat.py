@@ -28,7 +28,7 @@ def detect(log: LogFile) -> bool:
 
 def read(log: LogFile) -> Runs:
     if "requests" in opening(log):
-        return each_document(log, lambda chat, place: _chat(Session(place=place), chat))
+        return each_document(log, lambda chat, place: _chat(Session(place), chat))
     return each_stream(log, _journal)
 
 
@@ -80,13 +80,9 @@ def _add_rounds(session: Session, request: Json, rounds: list[Json], results: Js
     """What the model wrote and was given, which is fuller than what the chat showed."""
     shown = {as_name(part.get("toolCallId")): part for part in dicts(request.get("response"))}
     for turn in rounds:
-        session.end_turn()
-        session.say(_shown_text(dig(turn, "thinking", "text")))
-        session.say(turn.get("response"))
-        calls = dicts(turn.get("toolCalls"))
-        for call in calls:
-            session.call(call.get("name"), call.get("arguments"), call.get("id"))
-        for call_id in (as_name(call.get("id")) for call in calls):
+        thought = _shown_text(dig(turn, "thinking", "text"))
+        calls = session.reply(thought, turn.get("response"), calls=turn.get("toolCalls"))
+        for call_id in (call.id for call in calls):
             part = shown.get(call_id) or shown.get(call_id.partition("__vscode-")[0], {})
             if call_id in results or part:
                 text = _rendered(dig(results.get(call_id), "content")) or _shown_result(part)
@@ -109,10 +105,8 @@ def _add_part(session: Session, part: Json) -> None:
         session.say(_shown_text(part.get("content", part)), joint="")
     elif kind == "inlineReference":
         target = as_dict(part.get("inlineReference"))
-        session.say(
-            part.get("name") or first(as_dict(target.get("uri")) or target, "name", "path"),
-            joint="",
-        )
+        named = part.get("name") or first(as_dict(target.get("uri")) or target, "name", "path")
+        session.say(named, joint="")
     elif kind == "thinking":
         session.say(f"{_shown_text(part)}\n")
     elif kind == "toolInvocationSerialized":
@@ -122,10 +116,8 @@ def _add_part(session: Session, part: Json) -> None:
         session.call(part.get("toolId"), {"command": command} if command else arguments, call_id)
         if part.get("isComplete"):
             session.result(_shown_result(part), call_id, _failed(part))
-    elif kind in _DISPLAY_ONLY:
-        session.passed(kind)
     else:
-        session.unknown(kind, part)
+        session.skip(kind, part, _DISPLAY_ONLY)
 
 
 def _shown_text(value: object) -> str:

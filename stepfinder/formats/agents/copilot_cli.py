@@ -6,13 +6,14 @@ from stepfinder.formats.exit_codes import any_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.records import Record
-from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first
+from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import Trajectory
 
 _MARKS = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
 _BOOKKEEPING = (
     "session.", "hook.", "permission.", "assistant.turn_", "assistant.usage", "subagent.",
     "tool.execution_", "system.notification", "external_tool.", "user_input.", "model.", "result",
+    "assistant.reasoning",
 )  # fmt: skip
 
 
@@ -47,8 +48,7 @@ def _session(records: list[Record]) -> Trajectory:
             session.user(dig(data, "input", "prompt"))
         else:
             _add_event(session, sort, data, event)
-    ids = (_session_id(as_dict(record.value)) for record in records)
-    return session.finish(trace_id=next(filter(None, ids), None))
+    return session.finish()
 
 
 def _add_event(session: Session, sort: str, data: Json, event: Json) -> None:
@@ -58,29 +58,22 @@ def _add_event(session: Session, sort: str, data: Json, event: Json) -> None:
     elif sort in ("system.message", "skill.invoked"):
         session.context(data.get("content"))
     elif sort == "assistant.message":
-        session.end_turn()
-        session.say(data.get("reasoningText"))
-        session.say(data.get("content"))
-        for call in dicts(data.get("toolRequests")):
-            session.call(call.get("name"), call.get("arguments"), call.get("toolCallId"))
+        session.reply(
+            data.get("reasoningText"), data.get("content"), calls=data.get("toolRequests")
+        )
     elif sort in ("tool.execution_start", "tool.user_requested") and call_id not in session.callers:
         session.call(data.get("toolName"), data.get("arguments"), call_id)
     elif sort == "tool.execution_complete":
         result, error = data.get("result"), data.get("error")
-        said = (
-            first(as_dict(result), "content", "detailedContent")
-            if isinstance(result, dict)
-            else result
-        )
+        said = first(result, "content", "detailedContent") if isinstance(result, dict) else result
         text = text_of(said or dig(error, "message") or error)
-        session.result(
-            text, call_id, any_failed(data.get("success") is False, command_failed(text))
-        )
+        failed = any_failed(data.get("success") is False, command_failed(text))
+        session.result(text, call_id, failed)
     elif sort in ("session.error", "subagent.failed") or data.get("shutdownType") == "error":
         session.failure(first(data, "message", "error", "errorReason"))
     elif sort == "abort":
         session.failure(f"The turn was aborted: {as_name(data.get('reason'))}")
-    elif event.get("ephemeral") or sort.startswith(_BOOKKEEPING) or sort == "assistant.reasoning":
+    elif event.get("ephemeral"):
         session.passed(sort)
     else:
-        session.unknown(sort, event)
+        session.skip(sort, event, _BOOKKEEPING)

@@ -50,10 +50,8 @@ def _session(records: list[Record]) -> Trajectory:
             sort == "turn_ended" and line.get("status") in ("error", "aborted")
         ):
             session.failure(first(line, "error", "result", "status"))
-        elif sort in ("system", "result", "turn_ended", "interaction_query"):
-            session.passed(sort)
         else:
-            session.unknown(sort, line)
+            session.skip(sort, line, ("system", "result", "turn_ended", "interaction_query"))
     if session.callers and not any(message.results for message in session.messages):
         session.account.warn("Cursor does not save tools' results, so the calls have none")
     return session.finish()

@@ -1,18 +1,11 @@
 """Gemini CLI's saved sessions, as one document or as a journal, and its `stream-json` output."""
 
 from stepfinder.formats.agents.run_builder import Session
-from stepfinder.formats.agents.splitting import (
-    Runs,
-    each_document,
-    each_stream,
-    listed,
-    objects,
-    opening,
-)
+from stepfinder.formats.agents.splitting import Runs, each_document, each_stream, objects, opening
 from stepfinder.formats.exit_codes import any_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import text_of
-from stepfinder.formats.records import Record, within
+from stepfinder.formats.records import Record, listed, within
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 
@@ -76,7 +69,6 @@ def _session(records: list[Record]) -> Trajectory:
             keep(Record(line, session.place))
     for message in session.lines(messages.values()):
         _add_message(session, message)
-        session.end_turn()
     return session.finish(trace_id=trace_id)
 
 
@@ -89,12 +81,12 @@ def _add_message(session: Session, message: Json) -> None:
     ]
     text = "\n".join(filter(None, map(text_of, said)))
     if sort == "gemini":
-        for thought in dicts(message.get("thoughts")):
-            session.say(
-                ": ".join(filter(None, map(as_name, map(thought.get, ("subject", "description")))))
-            )
-        session.say(text)
-        _add_calls(session, dicts(message.get("toolCalls")))
+        thoughts = (
+            ": ".join(filter(None, map(as_name, map(thought.get, ("subject", "description")))))
+            for thought in dicts(message.get("thoughts"))
+        )
+        session.reply(*thoughts, text, calls=message.get("toolCalls"))
+        _add_results(session, dicts(message.get("toolCalls")))
     elif sort == "user" and not text.lstrip().startswith(_INJECTED):
         session.user(text)
     elif sort in ("user", "info", "warning"):
@@ -102,12 +94,10 @@ def _add_message(session: Session, message: Json) -> None:
     elif sort == "error":
         session.failure(text)
     else:
-        session.unknown(sort, message)
+        session.skip(sort, message)
 
 
-def _add_calls(session: Session, calls: list[Json]) -> None:
-    for call in calls:
-        session.call(call.get("name"), call.get("args"), call.get("id"))
+def _add_results(session: Session, calls: list[Json]) -> None:
     for call in calls:
         result = call.get("result")
         texts, refused = [], call.get("status") in ("error", "cancelled")
@@ -122,12 +112,10 @@ def _add_calls(session: Session, calls: list[Json]) -> None:
 
 def _stream(records: list[Record]) -> Trajectory:
     session = Session()
-    trace_id, succeeded = "", None
+    succeeded = None
     for line in session.lines(records):
         sort, error = line.get("type"), dig(line, "error", "message")
-        if sort == "init":
-            trace_id = as_name(line.get("session_id"))
-        elif sort == "message" and line.get("role") == "user":
+        if sort == "message" and line.get("role") == "user":
             session.user(line.get("content"))
         elif sort == "message":
             session.say(line.get("content"), joint="" if line.get("delta") else "\n")
@@ -144,8 +132,6 @@ def _stream(records: list[Record]) -> Trajectory:
         elif sort == "result" and line.get("status") == "error":
             session.failure(error)
             succeeded = False
-        elif sort == "result":
-            session.passed(sort)
         else:
-            session.unknown(sort, line)
-    return session.finish(trace_id=trace_id, succeeded=succeeded)
+            session.skip(sort, line, ("init", "result"))
+    return session.finish(succeeded=succeeded)

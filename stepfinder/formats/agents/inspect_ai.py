@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from stepfinder.errors import LogError
 from stepfinder.formats.agents.inspect_sample import read_sample
-from stepfinder.formats.agents.splitting import Runs, listed, opening
+from stepfinder.formats.agents.splitting import Runs, opening
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile, attempt
-from stepfinder.formats.records import Record, within
+from stepfinder.formats.records import Record, listed, within
 from stepfinder.formats.values import Json, as_dict, as_name, dig
 
 # The header is written last, so an evaluation that is running or was killed has only the other.

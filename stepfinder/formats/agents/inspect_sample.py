@@ -67,7 +67,7 @@ class _Events:
 def read_sample(stored: Json, place: str, header: Json) -> Trajectory:
     wanted = {key: stored.get(key) for key in ("input", "messages", "events", "output")}
     sample = stored | _resolved(wanted, as_dict(stored.get("attachments")))
-    session, events = Session(place=place), _Events(dicts(sample["events"]))
+    session, events = Session(place), _Events(dicts(sample["events"]))
     session.tools = list(events.tools.values())
     _add_messages(session, sample, events)
     if not any(message.kind is StepKind.AGENT for message in session.messages):
@@ -122,7 +122,7 @@ def _add_messages(session: Session, sample: Json, events: _Events) -> None:
         elif role == "tool":
             handed_to = _add_result(session, as_name(message.get("tool_call_id")), message, events)
         else:
-            session.unknown(role, message)
+            session.skip(role, message)
     for call_id in list(session.callers):
         # The run ended inside this call.
         _add_delegated(session, call_id, events)
@@ -181,7 +181,7 @@ def _choice(holder: Json) -> Json:
 def _add_ending(session: Session, sample: Json, events: _Events) -> None:
     stop_reason = _choice(sample).get("stop_reason")
     if error := sample.get("error"):
-        session.failure(dig(error, "message") or error)
+        session.failure(error)
     elif limit := as_dict(sample.get("limit")):
         session.failure(events.limit or f"The {limit.get('type')} limit was reached.")
     elif stop_reason in _CUT_SHORT:

@@ -3,7 +3,6 @@
 from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.agents.splitting import Runs, each_stream
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.content import read_call
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_flag, as_name, dicts, dig, first
 from stepfinder.trajectory import Trajectory
@@ -34,26 +33,21 @@ def _session(records: list[Record]) -> Trajectory:
         elif sort == "context.append_loop_event":
             _add_event(session, as_dict(line.get("event")))
         elif sort == "turn.cancel" or (sort == "turn.ended" and line.get("reason") == "failed"):
-            session.failure(dig(line, "error", "message") or "The turn was cut off.")
+            session.failure(line.get("error") or "The turn was cut off.")
         elif prompt := as_name(line.get("systemPrompt")):
             roles[session.agent] = prompt
         elif sort == "llm.tools_snapshot":
             session.tools += dicts(line.get("tools"))
-        elif sort.startswith(_BOOKKEEPING):
-            session.passed(sort)
         else:
-            session.unknown(sort, line)
+            session.skip(sort, line, _BOOKKEEPING)
     return session.finish(roles=roles)
 
 
 def _add_message(session: Session, message: Json) -> None:
     role, content = message.get("role"), first(message, "content")
     if role == "assistant":
-        session.end_turn()
-        for part in dicts(content):
-            session.say(first(part, "think", "text"))
-        for call in map(read_call, dicts(message.get("toolCalls"))):
-            session.call(call.tool, call.arguments, call.id)
+        said = (first(part, "think", "text") for part in dicts(content))
+        session.reply(*said, calls=message.get("toolCalls"))
     elif role == "tool":
         session.result(content, message.get("toolCallId"), as_flag(message.get("isError")))
     elif role == "user" and dig(message, "origin", "kind") in (None, "user"):
@@ -75,4 +69,4 @@ def _add_event(session: Session, event: Json) -> None:
     elif sort in ("step.begin", "step.end"):
         session.end_turn()
     else:
-        session.unknown(sort, event)
+        session.skip(sort, event)

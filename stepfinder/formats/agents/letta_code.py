@@ -32,5 +32,5 @@ def _transcript(records: list[Record]) -> Trajectory:
         elif kind == "error":
             session.failure(text)
         else:
-            session.unknown(kind, line)
+            session.skip(kind, line)
     return session.finish()

@@ -1,14 +1,12 @@
 """mini-swe-agent's `.traj.json` files, with actions as text or as tool calls."""
 
 import re
-from dataclasses import replace
 
 from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.exit_codes import any_failed, code_failed, command_failed
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.content import read_call, text_of
-from stepfinder.formats.task_text import templated_task
+from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.values import Json, as_dict, as_name, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 
@@ -25,7 +23,7 @@ def read(log: LogFile) -> Runs:
 
 
 def _run(record: Json, place: str) -> Trajectory:
-    session = Session(place=place)
+    session = Session(place)
     has_acted, waiting, cause = False, 0, ""
     status = as_name(dig(record, "info", "exit_status"))
     for message in session.items(record, "messages"):
@@ -51,13 +49,13 @@ def _run(record: Json, place: str) -> Trajectory:
             is_person = not has_acted or extra.get("interrupt_type")
             (session.user if is_person else session.context)(text)
         else:
-            session.unknown(role or message.get("type"), message)
+            session.skip(role or message.get("type"), message)
     if was_cut_off := status not in ("", "Submitted"):
         session.failure(f"The run ended with the status {status}{f': {cause}' * bool(cause)}")
-    run = session.finish(
-        question_id=as_name(record.get("instance_id")), succeeded=False if was_cut_off else None
+    task = as_name(record.get("instance_id"))
+    return session.finish(
+        templated=True, question_id=task, succeeded=False if was_cut_off else None
     )
-    return replace(run, question=templated_task(run.question))
 
 
 def _add_reply(session: Session, message: Json) -> int:
@@ -72,10 +70,7 @@ def _add_reply(session: Session, message: Json) -> int:
     # The agent refuses a reply that does not have exactly one block.
     if not calls and len(blocks := re.findall(_ACTION, text)) == 1:
         text, commands = re.sub(_ACTION, "", text).strip(), [blocks[0].strip()]
-    session.end_turn()
-    session.say(text)
-    for call in map(read_call, calls):
-        session.call(call.tool, call.arguments, call.id)
+    session.reply(text, calls=calls)
     for command in () if calls else commands:
         session.call("bash", {"command": command})
     return len(calls or commands)

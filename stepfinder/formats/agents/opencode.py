@@ -36,16 +36,15 @@ def _session_id(line: Json) -> str:
 
 
 def _export(record: Json, place: str) -> Trajectory:
-    session = Session(place=place)
+    session = Session(place)
     for message in session.items(record, "messages"):
         _add_message(session, message)
     return session.finish(trace_id=as_name(dig(record, "info", "id")))
 
 
 def _stream(records: list[Record]) -> Trajectory:
-    session, trace_id = Session(), ""
+    session = Session()
     for line in session.lines(records):
-        trace_id = trace_id or _session_id(line)
         if _is_message(line):
             _add_message(session, line)
         elif "part" in line:
@@ -53,8 +52,8 @@ def _stream(records: list[Record]) -> Trajectory:
         elif line.get("type") == "error":
             _add_error(session, line.get("error"))
         else:
-            session.unknown(line.get("type"), line)
-    return session.finish(trace_id=trace_id)
+            session.skip(line.get("type"), line)
+    return session.finish()
 
 
 def _add_message(session: Session, message: Json) -> None:
@@ -64,7 +63,7 @@ def _add_message(session: Session, message: Json) -> None:
     if info.get("role") == "user":
         _add_prompt(session, parts)
     elif info.get("role") != "assistant":
-        session.unknown(info.get("role"), message)
+        session.skip(info.get("role"), message)
     elif info.get("summary") is True:
         session.account.known("summaries of earlier messages")
     else:
@@ -80,15 +79,12 @@ def _add_prompt(session: Session, parts: list[Json]) -> None:
     for part in parts:
         sort = part.get("type")
         if sort in ("text", "subtask") and not part.get("ignored"):
-            (attached if part.get("synthetic") else typed).append(
-                as_name(first(part, "text", "prompt"))
-            )
+            text = as_name(first(part, "text", "prompt"))
+            (attached if part.get("synthetic") else typed).append(text)
         elif sort == "file":
             attached.append(f"[file] {as_name(part.get('filename'))}")
-        elif sort in (*_BOOKKEEPING, "text"):
-            session.passed(sort)
         else:
-            session.unknown(sort, part)
+            session.skip(sort, part, (*_BOOKKEEPING, "text"))
     session.user("\n".join(typed))
     session.context("\n".join(attached))
 
@@ -103,16 +99,12 @@ def _add_part(session: Session, part: Json) -> None:
         state, call_id = as_dict(part.get("state")), part.get("callID")
         session.call(part.get("tool"), state.get("input"), call_id)
         if state.get("status") in ("completed", "error"):
-            error = any_failed(
-                state["status"] == "error", code_failed(dig(state, "metadata", "exit"))
-            )
-            session.result(first(state, "error", "output"), call_id, error)
+            signs = state["status"] == "error", code_failed(dig(state, "metadata", "exit"))
+            session.result(first(state, "error", "output"), call_id, any_failed(*signs))
     elif sort == "step-finish" and part.get("reason") == "length":
         session.failure("The model's reply was cut off: length")
-    elif sort in (*_BOOKKEEPING, "step-finish"):
-        session.passed(sort)
     else:
-        session.unknown(sort, part)
+        session.skip(sort, part, (*_BOOKKEEPING, "step-finish"))
 
 
 def _add_error(session: Session, error: object) -> None:

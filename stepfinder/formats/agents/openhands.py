@@ -1,26 +1,17 @@
 """OpenHands: the SDK's events, the older actions and observations, and evaluation output."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from stepfinder.errors import LogError
 from stepfinder.formats.agents import openhands_v0
 from stepfinder.formats.agents.folders import OPENHANDS_STATE, holds_events
 from stepfinder.formats.agents.run_builder import Session
-from stepfinder.formats.agents.splitting import (
-    Runs,
-    each_document,
-    each_stream,
-    listed,
-    objects,
-    opening,
-)
+from stepfinder.formats.agents.splitting import Runs, each_document, each_stream, objects, opening
 from stepfinder.formats.exit_codes import any_failed
 from stepfinder.formats.limits import check_size
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, text_of
-from stepfinder.formats.records import Record
-from stepfinder.formats.task_text import templated_task
+from stepfinder.formats.records import Record, listed
 from stepfinder.formats.values import (
     Json,
     as_dict,
@@ -54,7 +45,7 @@ def read(log: LogFile) -> Runs:
     if _holds_runs(log):
         return each_document(log, _instance)
     if folder := _stored_events(log):
-        return each_document(log, lambda *_: _finish(_events(_event_files(folder))))
+        return each_document(log, lambda *_: _stream(_event_files(folder)))
     return each_stream(log, _stream)
 
 
@@ -81,7 +72,7 @@ def _stream(records: list[Record]) -> Trajectory:
             "this is a single OpenHands event, not a run. Pass the conversation's folder, which "
             f"holds {OPENHANDS_STATE}, or its events as one JSON list."
         )
-    return _finish(_events(records))
+    return _events(records).finish(templated=True)
 
 
 def _is_event(event: Json) -> bool:
@@ -114,22 +105,15 @@ def _instance(record: Json, place: str) -> Trajectory:
         session.failure(error)
     reports = (record, record.get("report"), dig(record, "test_result", "report"))
     resolved = next((dig(r, "resolved") for r in reports if dig(r, "resolved") is not None), None)
-    run = _finish(session, name)
-    return replace(
-        run,
-        question=text_of(dig(record, "instance", "problem_statement")) or run.question,
-        question_id=name or None,
-        succeeded=as_flag(resolved),
+    question = text_of(dig(record, "instance", "problem_statement"))
+    return session.finish(
+        name, templated=True, question=question, question_id=name, succeeded=as_flag(resolved)
     )
 
 
-def _finish(session: Session, name: str = "") -> Trajectory:
-    run = session.finish(name)
-    return replace(run, question=templated_task(run.question))
-
-
 def _events(records: list[Record], place: str = "") -> Session:
-    session = Session("agent", place)
+    session = Session(place)
+    session.agent = "agent"
     # An observation cites the event of its action, which has an id apart from the call's.
     calls: Json = {}
     reply = None
@@ -171,10 +155,8 @@ def _add_event(session: Session, event: Json, calls: Json) -> None:
         session.failure("The run was interrupted.")
     elif (event.get("key"), event.get("value")) == ("execution_status", "stuck"):
         session.failure("The agent was stopped as stuck in a loop.")
-    elif kind in (*_BOOKKEEPING, "ACPToolCallEvent"):
-        session.passed(kind)
     else:
-        session.unknown(kind, event)
+        session.skip(kind, event, (*_BOOKKEEPING, "ACPToolCallEvent"))
 
 
 def _tool(tool: Json) -> Json:

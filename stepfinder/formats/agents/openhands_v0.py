@@ -31,7 +31,7 @@ def add_event(session: Session, event: Json, calls: Json) -> None:
     elif "observation" in event:
         _add_observation(session, event, calls)
     else:
-        session.unknown(sort, event)
+        session.skip(sort, event)
 
 
 def _add_recalled(session: Session, extras: Json) -> None:

@@ -6,21 +6,21 @@ from datetime import datetime
 from typing import Any
 
 from stepfinder.formats.account import Account
-from stepfinder.formats.agents.splitting import listed
 from stepfinder.formats.declared_tools import declared_tools
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.messages.content import text_of
-from stepfinder.formats.records import Record, within
+from stepfinder.formats.messages.content import read_call, text_of
+from stepfinder.formats.records import Record, listed, within
+from stepfinder.formats.task_text import templated_task
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
-from stepfinder.formats.values import Json, as_name, as_text, as_time
+from stepfinder.formats.values import Json, as_name, as_text, as_time, dicts, dig
 from stepfinder.trajectory import StepKind, Trajectory
 
 
 class Session:
     """An agent's words and the calls that follow them are one step, until something else comes."""
 
-    def __init__(self, agent: str = "assistant", place: str = "") -> None:
-        self.agent = agent
+    def __init__(self, place: str = "") -> None:
+        self.agent = "assistant"
         self.account = Account()
         self.messages: list[Message] = []
         self.delegator: Message | None = None
@@ -67,7 +67,18 @@ class Session:
 
     def failure(self, reason: object) -> None:
         """A limit, a crash or an interruption."""
-        self._add(StepKind.SYSTEM, as_text(reason) or "The run was cut off.").error = True
+        text = as_text(dig(reason, "message") or reason)
+        self._add(StepKind.SYSTEM, text or "The run was cut off.").error = True
+
+    def reply(self, *contents: object, calls: object = None) -> list[Call]:
+        """A new turn, with its list of calls in any provider's spelling."""
+        self.end_turn()
+        for content in contents:
+            self.say(content)
+        made = [read_call(call) for call in dicts(calls)]
+        for call in made:
+            self.call(call.tool, call.arguments, call.id)
+        return made
 
     def say(self, content: object, joint: str = "\n") -> None:
         """Streamed pieces of one text have no `joint`, and some of them are only a space."""
@@ -91,18 +102,25 @@ class Session:
     def passed(self, sort: object) -> None:
         self.account.known(f"{as_name(sort)[:60]} records")
 
-    def unknown(self, sort: object, value: object) -> None:
-        name = as_name(sort)[:60]
-        what = f"a record of the unknown type {name}" if name else "a record without a type"
-        self.account.unread(what, self.place, value)
+    def skip(self, sort: object, value: object, bookkeeping: tuple[str, ...] = ()) -> None:
+        """A record that is no step. Unless its type begins as bookkeeping does, it is unread."""
+        if (name := as_name(sort)[:60]).startswith(bookkeeping):
+            self.passed(name)
+        else:
+            what = f"a record of the unknown type {name}" if name else "a record without a type"
+            self.account.unread(what, self.place, value)
 
-    def finish(self, name: str = "", **known: Any) -> Trajectory:
-        """The run. `name` tells it from the others in its file."""
+    def finish(self, name: str = "", *, templated: bool = False, **known: Any) -> Trajectory:
+        """`name` tells it from the others in its file. A `templated` prompt wraps the task."""
         transcript = Transcript(self.account)
         for message in self.messages:
             transcript.add(message)
         given = {key: value for key, value in known.items() if value not in (None, "")}
-        return replace(transcript.finish(tools=declared_tools(self.tools), **given), id=name)
+        run = transcript.finish(tools=declared_tools(self.tools), **given)
+        is_wrapped = templated and "question" not in given
+        return replace(
+            run, id=name, question=templated_task(run.question) if is_wrapped else run.question
+        )
 
     def _open_turn(self) -> Message:
         if self._turn is None or self._turn.name != self.agent:

@@ -1,18 +1,15 @@
 """How a file is recognised, and split into its runs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from stepfinder.errors import LogError
 from stepfinder.formats.log_file import LogFile, attempt
 from stepfinder.formats.records import Record
-from stepfinder.formats.values import Json, as_dict, as_list, as_name
+from stepfinder.formats.values import Json, as_dict, as_name
 from stepfinder.trajectory import Trajectory
 
 Runs = Iterator[Trajectory | LogError]
-
-
-def listed(values: object, path: str) -> list[Record]:
-    return [Record(value, f"{path}[{index}]") for index, value in enumerate(as_list(values))]
 
 
 def opening(log: LogFile) -> Json:
@@ -43,13 +40,19 @@ def each_stream(
     """For a stream of events. Another run starts where a record names another session."""
     run: list[Record] = []
     current, has_events = "", False
+
+    def named_run() -> Trajectory:
+        ids = (as_name(session_id(as_dict(record.value))) for record in run)
+        built = build(run)
+        return replace(built, trace_id=next(filter(None, ids), built.trace_id))
+
     for record in log.records():
         named = as_name(session_id(as_dict(record.value)))
         # A forked session opens with its own header and then its parent's.
         if named and current and named != current and has_events:
-            yield attempt("", build, run)
+            yield attempt("", named_run)
             run = []
         has_events = bool(run) and (not named or named == current)
         current = named or current
         run.append(record)
-    yield attempt("", build, run)
+    yield attempt("", named_run)

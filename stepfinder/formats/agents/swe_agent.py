@@ -1,12 +1,8 @@
 """SWE-agent's `.traj` files. `history` is what the model saw; `trajectory` has the last step."""
 
-from dataclasses import replace
-
 from stepfinder.formats.agents.run_builder import Session
 from stepfinder.formats.agents.splitting import Runs, each_document, opening
 from stepfinder.formats.log_file import LogFile
-from stepfinder.formats.messages.content import read_call
-from stepfinder.formats.task_text import templated_task
 from stepfinder.formats.values import Json, as_list, as_name, as_text, decoded, dicts, dig, first
 from stepfinder.trajectory import Trajectory
 
@@ -28,7 +24,7 @@ def read(log: LogFile) -> Runs:
 
 
 def _run(record: Json, place: str) -> Trajectory:
-    session = Session(place=place)
+    session = Session(place)
     if attempts := dicts(record.get("attempts")):
         best = dig(record, "info", "best_attempt_idx")
         record = attempts[best if best in range(len(attempts)) else -1]
@@ -45,11 +41,12 @@ def _run(record: Json, place: str) -> Trajectory:
         # After a limit it submits what there is, as `submitted (exit_cost)`.
         session.failure(f"The run ended with the status {status}")
     problem = dig(decoded(record.get("replay_config")), "problem_statement")
-    run = session.finish(
+    return session.finish(
+        templated=True,
+        question=as_text(dig(problem, "text")),
         question_id=as_name(dig(problem, "id")),
         succeeded=False if status.startswith("exit_") else None,
     )
-    return replace(run, question=as_text(dig(problem, "text")) or templated_task(run.question))
 
 
 def _add_history(session: Session, record: Json, steps: list[Json]) -> None:
@@ -71,7 +68,7 @@ def _add_history(session: Session, record: Json, steps: list[Json]) -> None:
             session.result(content, next(iter(as_list(message.get("tool_call_ids"))), ""))
             waiting = ""
         else:
-            session.unknown(role, message)
+            session.skip(role, message)
     # The model is not shown the result of its last action.
     if waiting and steps and as_name(steps[-1].get("action")) == waiting:
         session.result(steps[-1].get("observation"))
@@ -79,14 +76,9 @@ def _add_history(session: Session, record: Json, steps: list[Json]) -> None:
 
 def _add_action(session: Session, message: Json) -> str:
     """Returns the action, which is empty if the message calls nothing."""
-    calls = [read_call(call) for call in dicts(message.get("tool_calls"))]
     action = as_name(message.get("action"))
-    session.end_turn()
-    session.say(
-        first(message, "thought") if action else first(message, "content", "response", "thought")
-    )
-    for call in calls:
-        session.call(call.tool, call.arguments, call.id)
+    said = first(message, "thought") if action else first(message, "content", "response", "thought")
+    calls = session.reply(said, calls=message.get("tool_calls"))
     if action and not calls:
         session.call("bash", {"command": action})
     return action or "".join(map(str, calls))

@@ -35,8 +35,7 @@ def _transcript(records: list[Record]) -> Trajectory:
         if sort == "user_input":
             session.user(data.get("user_response"))
         elif sort == "planner_response":
-            session.end_turn()
-            session.say(data.get("response"))
+            session.reply(data.get("response"))
             if step.get("status") in _FAILED:
                 session.failure(f"The reply ended: {step['status']}")
         elif sort == "checkpoint":
@@ -48,5 +47,5 @@ def _transcript(records: list[Record]) -> Trajectory:
             failed = any_failed(step.get("status") in _FAILED, code_failed(data.get("exit_code")))
             session.result(first(data, *_OUTPUTS) or step.get("status"), error=failed)
         else:
-            session.unknown(sort, step)
+            session.skip(sort, step)
     return session.finish()

@@ -1,4 +1,4 @@
-"""Google ADK's events: a saved session's `events`, what a runner yields, or an eval set."""
+"""Google ADK's events: a saved session's `events`, or what a runner yields."""
 
 from stepfinder.formats.messages.content import add_content, failed
 from stepfinder.formats.transcript import Message, Result
@@ -6,12 +6,10 @@ from stepfinder.formats.values import (
     Json,
     as_dict,
     as_flag,
-    as_list,
     as_name,
     as_text,
     as_time,
     dicts,
-    dig,
     fields,
 )
 from stepfinder.trajectory import StepKind
@@ -20,8 +18,6 @@ CHUNK = "streamed_chunk"
 
 
 def fits(record: Json) -> bool:
-    if "parts" in as_dict(record.get("user_content")):
-        return True
     return isinstance(record.get("author"), str) and (
         "invocation_id" in record
         or "parts" in as_dict(record.get("content"))
@@ -31,8 +27,6 @@ def fits(record: Json) -> bool:
 
 def read(record: Json) -> list[Message]:
     """Nothing for an event that only changes the session's state."""
-    if "author" not in record:
-        return [message for event in _invocation(record) for message in read(event)]
     author = as_name(record["author"])
     message = Message(
         StepKind.USER if author == "user" else StepKind.AGENT,
@@ -51,23 +45,6 @@ def read(record: Json) -> list[Message]:
         add_content(message, error)
         message.error = True
     return [] if message.is_empty else [message]
-
-
-def _invocation(record: Json) -> list[Json]:
-    """One turn of an eval case, as the events that it was made from."""
-    between = fields(record.get("intermediate_data"))
-    events = [fields(event) for event in dicts(between.get("invocation_events"))]
-    agent = events[-1].get("author") if events else ""
-    pairs = map(as_list, as_list(between.get("intermediate_responses")))
-    said = [
-        ("user", dig(record, "user_content", "parts")),
-        *((event.get("author"), dig(event, "content", "parts")) for event in events),
-        (agent, [{"function_call": call} for call in dicts(between.get("tool_uses"))]),
-        (agent, [{"function_response": each} for each in dicts(between.get("tool_responses"))]),
-        *(pair for pair in pairs if len(pair) == 2),
-        (agent, dig(record, "final_response", "parts")),
-    ]
-    return [{"author": author, "content": {"parts": parts}} for author, parts in said]
 
 
 def _add_part(message: Message, part: Json) -> None:

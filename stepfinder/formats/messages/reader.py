@@ -13,7 +13,7 @@ from stepfinder.formats.messages.conversation import Conversation, to_trajectory
 from stepfinder.formats.messages.dialects import parse_message
 from stepfinder.formats.messages.items import is_item
 from stepfinder.formats.outcomes import is_rating
-from stepfinder.formats.records import Record, within
+from stepfinder.formats.records import Record, listed, within
 from stepfinder.formats.values import Json, as_dict, as_name, dig, fields, first
 from stepfinder.trajectory import StepKind, Trajectory
 
@@ -163,7 +163,7 @@ def _as_one(parts: Iterable[Conversation]) -> Conversation:
 def only_run(value: object) -> Trajectory:
     """The run in data that is already in memory."""
     if isinstance(value, list) and any(map(is_claude_code, value[:64])):
-        found = claude_sessions(Record(item, f"messages[{i}]") for i, item in enumerate(value))
+        found = claude_sessions(listed(value, "messages"))
     else:
         found = list(find_conversations(value, "messages" if isinstance(value, list) else ""))
     if len(found) != 1:

@@ -7,10 +7,9 @@ from stepfinder.formats.python_repr import MAX_LENGTH, from_repr
 from stepfinder.formats.records.documents import OPENING_LINE, document_records
 from stepfinder.formats.records.lines import is_json_lines, line_records
 from stepfinder.formats.records.parquet import parquet_records
-from stepfinder.formats.records.record import Record, within
-from stepfinder.formats.values import as_text, decoded
+from stepfinder.formats.records.record import Record, listed, within
 
-__all__ = ["Record", "is_printed", "json_records", "parquet_records", "within"]
+__all__ = ["Record", "is_printed", "json_records", "listed", "parquet_records", "within"]
 
 _PRINTED = re.compile(rb"[\s\[]*+(?:\{\s*+'|[A-Z]\w{0,40}+\(\s*+\w{1,40}+=|\(')")
 
@@ -19,9 +18,6 @@ def json_records(data: bytes, warnings: list[str]) -> Iterator[Record]:
     if data.startswith(b"data: {"):
         # Server-sent events, as `curl` saves them.
         data = data.replace(b"\ndata: {", b"\n{").removeprefix(b"data: ")
-    elif data.startswith(b'"{\\"'):
-        # JSON inside a JSON string, as Google's ADK has saved its evaluations.
-        data = as_text(decoded(data.decode())).encode(errors="replace")
     return (_printed if is_printed(data) else _json)(data, warnings)
 
 
@@ -37,7 +33,7 @@ def _printed(data: bytes, warnings: list[str]) -> Iterator[Record]:
     """What Python prints for a list or a dict, unless that is only a title above JSON."""
     printed = from_repr(data.decode()) if len(data) <= MAX_LENGTH else None
     if isinstance(printed, list):
-        yield from (Record(item, f"[{index}]") for index, item in enumerate(printed))
+        yield from listed(printed, "")
     elif printed:
         yield Record(printed, "")
     elif OPENING_LINE.search(data, 1, 4096) and len(data) <= MAX_LENGTH:

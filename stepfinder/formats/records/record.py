@@ -7,6 +7,7 @@ from typing import Any
 
 from stepfinder.errors import LogError
 from stepfinder.formats.limits import MAX_DEPTH, TOO_DEEP, too_deep
+from stepfinder.formats.values import as_list
 
 # Past this many, the file is not a log with a few bad records, and going on only takes time.
 MAX_DAMAGED = 200
@@ -40,6 +41,10 @@ class Record:
 def within(outer: str, inner: str, joint: str = ", ") -> str:
     """One place inside another: `line 2, messages[3]`."""
     return joint.join(part for part in (outer, inner) if part)
+
+
+def listed(values: object, path: str) -> list[Record]:
+    return [Record(value, f"{path}[{index}]") for index, value in enumerate(as_list(values))]
 
 
 def given_up(record: Record) -> Record:
