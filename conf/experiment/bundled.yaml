@@ -2,6 +2,7 @@
 # The model that ships in the package. scripts/build_bundled_model runs this and installs it.
 #   stepfinder download who_and_when promas agentrx tau_airline
 #   stepfinder train experiment=bundled
+#   stepfinder transfer experiment=bundled '~test_share'    what it gives on an unseen system
 defaults:
   - override /data: public
   - override /model: signals

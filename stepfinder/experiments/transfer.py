@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from stepfinder.data.corpora import corpus_title
 from stepfinder.data.questions import without_questions_of
 from stepfinder.errors import LeakageError
@@ -50,18 +48,21 @@ def run(config: Config) -> RunResult:
         tasks = {name: list(tasks_of(one.predictions).values()) for name, one in by_corpus.items()}
         ratios = {corpus: estimate(values, tasks[corpus]) for corpus, values in lifts.items()}
         mean_ratio = mean_of_means(list(lifts.values()), list(tasks.values()))
+        hits = [_each_log(result, "step_accuracy") for result in by_corpus.values()]
+        mean_accuracy = mean_of_means(hits, list(tasks.values()))
         pooled = session.summarise(
             [split for own in splits.values() for split in own],
             [result for own in results.values() for result in own],
             protocol=protocol,
             details={
+                "mean_step_accuracy": mean_accuracy.to_dict(),
                 "acc_at_3_over_chance": {
                     "mean": mean_ratio.to_dict(),
                     "corpora": {corpus: ratio.to_dict() for corpus, ratio in ratios.items()},
-                }
+                },
             },
         )
-        print_transfer(by_corpus, ratios, mean_ratio)
+        print_transfer(by_corpus, ratios, mean_ratio, mean_accuracy)
         publish(pooled, logs.train, config.folder, session.dashboard)
     return pooled
 
@@ -86,6 +87,10 @@ def _leave_each_out(
 
 def _lifts(result: RunResult) -> list[float]:
     """Each log's Acc@3, as a multiple of the corpus's chance Acc@3."""
+    chance = result.baselines["chance"]["acc_at_3"].value
+    return [hit / chance for hit in _each_log(result, "acc_at_3")]
+
+
+def _each_log(result: RunResult, metric: str) -> list[float]:
     outcomes = average_by((one.id, outcome(one)) for one in result.predictions)
-    hits = np.array([one["acc_at_3"] for one in outcomes.values()])
-    return list(hits / result.baselines["chance"]["acc_at_3"].value)
+    return [one[metric] for one in outcomes.values()]

@@ -36,7 +36,10 @@ def print_results(result: RunResult) -> None:
 
 
 def print_transfer(
-    by_corpus: Mapping[str, RunResult], ratios: Mapping[str, Estimate], mean_ratio: Estimate
+    by_corpus: Mapping[str, RunResult],
+    ratios: Mapping[str, Estimate],
+    mean_ratio: Estimate,
+    mean_accuracy: Estimate | None = None,
 ) -> None:
     def times(ratio: Estimate) -> str:
         return f"{ratio.value:.2f} [{ratio.low:.2f}, {ratio.high:.2f}]"
@@ -51,7 +54,8 @@ def print_transfer(
             times(ratios[corpus]),
             f"{result.details['confidence']['unfamiliar_rate']:.0%}",
         )
-    table.add_row("Mean", "", "", "", times(mean_ratio), style="bold")
+    accuracy = format_estimate(mean_accuracy) if mean_accuracy else ""
+    table.add_row("Mean", accuracy, "", "", times(mean_ratio), style="bold")
     rich_console().print(table, "")
 
 

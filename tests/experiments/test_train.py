@@ -217,6 +217,10 @@ def test_transfer_leaves_a_corpus_out_with_its_questions(data, tmp_path):
     assert ratios["mean"]["value"] == pytest.approx(
         np.mean([ratios["corpora"][name]["value"] for name in ("train", "test", "third")])
     )
+    each = [json.loads(file.read_text()) for file in tmp_path.glob("out/*/metrics.json")]
+    assert metrics["details"]["mean_step_accuracy"]["value"] == pytest.approx(
+        sum(one["metrics"]["step_accuracy"]["value"] for one in each) / 3
+    )
     model = f"checkpoint={tmp_path / 'out/third/model'}"
     third = run("evaluate", tmp_path / "third-again", model, f"data.test={shared}")
     over_chance = (
