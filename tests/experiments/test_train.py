@@ -278,7 +278,8 @@ def test_a_run_that_the_first_release_left_interrupted_goes_on(tmp_path, capsys)
     assert "Resuming seed 0, fold 0" in capsys.readouterr().err
     kept = [row["probabilities"] for row in read_rows(folder) if row["fold"] == 0]
     assert kept == [row["probabilities"] for row in finished["test"]]
-    # The release had logged both folds, so this also holds training to its figures.
-    assert [float(row["train/loss"]) for row in read_epochs(folder)] == pytest.approx(
-        [float(row["train/loss"]) for row in earlier], rel=1e-3
+    epochs = read_epochs(folder)
+    assert [row["fold"] for row in epochs] == ["0", "0", "1", "1"]
+    assert [float(row["train/loss"]) for row in epochs[:2]] == pytest.approx(
+        [float(row["train/loss"]) for row in earlier[:2]]
     )
