@@ -68,9 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
     batches = Batches(arguments, skipped)
     with open_page(arguments, batches.labels) if arguments.html else nullcontext() as page:
         triage = batches.triage(page)
+        rulings = gate.rulings(triage)
         if page is not None:
-            page.set_triage(triage)
-    rulings = gate.rulings(triage)
+            page.set_triage(triage, rulings)
     retrain = shareable(arguments, _retrain_command(arguments, batches.trainable))
     if arguments.junit:
         write_text(arguments.junit, triage_junit(triage, rulings))

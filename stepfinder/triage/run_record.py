@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from stepfinder.checks import Finding
@@ -89,15 +89,21 @@ class RunRecord:
 
 
 def _suspect(candidate: Line, calls: list[Line]) -> Suspect:
-    step, tool = int(candidate["step"]), candidate.get("tool")
+    step, tool, quote = int(candidate["step"]), candidate.get("tool"), str(candidate["excerpt"])
     own = _calls_at(step, calls)
+    tried = [
+        call for call in calls if own and call["tool"] == tool and call["step"] < own[0]["step"]
+    ]
     if failed := next((call for call in own if call["error"]), None):
         lead = patterns.of_error(failed["tool"], failed["error"], step)
     elif calls and calls[-1]["error"]:
         # That the run's work ended on an error says more than a suspect that met none.
         lead = _error(calls[-1])
+    elif tried and tried[-1]["error"]:
+        # A second try that gets through is often still wrong, and the first one's error says how.
+        lead = replace(_error(tried[-1]), step=step, quote=quote)
     else:
-        lead = patterns.of_suspect(tool, candidate["agent"], step, str(candidate["excerpt"]))
+        lead = patterns.of_suspect(tool, candidate["agent"], step, quote)
     digests = frozenset(call["digest"] for call in own)
     changes = any(call["changes"] for call in own)
     return Suspect(lead, step, float(candidate["probability"]), tool, digests, changes)

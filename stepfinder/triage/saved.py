@@ -17,7 +17,7 @@ from stepfinder.triage.result import FORMAT_VERSION, Accuracy, Batch, RunCounts
 Holds = Literal["logs", "lines", "triage"]
 
 _OPENING_BYTES = 2**14
-# A classifier's reply has probabilities too, so they count only right after the top suspect's agent.
+# A classifier's reply has probabilities too, so they count only right after an agent's name.
 _LINE = re.compile(
     rb'"agent"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*"(?:probabilities|blame)"|"conformal_set"\s*:'
 )

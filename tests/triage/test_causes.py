@@ -71,6 +71,14 @@ def test_runs_without_a_finding_become_leads():
     assert {(cause.kind, cause.basis) for cause in causes.values()} == {(None, "lead")}
 
 
+def test_a_suspect_that_tries_a_failed_call_again_is_grouped_by_that_error():
+    failed, between = call(0, "book", error="Error: 12 does not add up"), call(2, "get_fare")
+    retried = line(calls=[failed, between, call(4, "book")], suspects=(4,))
+    later = line(calls=[failed, call(2, "book"), call(4, "book")], suspects=(4,))
+    found = {cause.key: cause.runs[0].step for cause in triage([retried, later]).causes}
+    assert found == {"lead:book:error:does-not-add-up": 4, "lead:book": 4}
+
+
 def test_passing_trials_clear_a_call_and_show_a_missing_one():
     passed = [call(2, "update"), call(4, "refund", "right"), call(6, "notify")]
     failed = [call(2, "update"), call(4, "refund", "wrong")]

@@ -64,7 +64,8 @@ class Tools:
 
         A cause whose `basis` is `finding` rests on quotes from the log. A `lead` is only where a
         small model would look first, and is often wrong. A pattern that is also common in the
-        successful runs (`in_successes`) is less likely to be what made runs fail.
+        successful runs (`in_successes`) is less likely to be what made runs fail. A run with no
+        outcome and no finding is in no cause, and may still have failed: see list_runs.
         """
         batch = self._batch(path, outcomes)
         first = batch.triage.open_first
@@ -193,7 +194,8 @@ class Tools:
         if unused := builder.unused_outcomes:
             example = excerpt(next(iter(unused)), 100)
             errors.insert(0, f"No run has {len(unused)} of the outcomes' ids, such as {example}.")
-        return _Batch(builder.result(), runs, errors)
+        triage = builder.result()
+        return _Batch(triage, runs, [*triage.warnings, *errors])
 
     def _run(self, name: str, index: int | None) -> Trajectory:
         path = self._folders.find(name)

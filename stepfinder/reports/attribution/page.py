@@ -20,6 +20,7 @@ from stepfinder.files import atomic_path
 from stepfinder.reports.attribution.payload import line_blocks, run_blocks, triage_block
 from stepfinder.reports.attribution.train_command import data_overrides
 from stepfinder.triage import Triage, TriageBuilder
+from stepfinder.triage.gate import Ruling
 
 # Each list is joined in this order. The scripts become one module, so they share a scope.
 _STYLES = ("base", "run", "timeline", "steps", "overview")
@@ -65,6 +66,7 @@ class AttributionPage:
         self._rest: Iterator[Attribution] | None = None
         self._batch = TriageBuilder(labels=labels)
         self._triage: Triage | None = None
+        self._gate: Sequence[Ruling] = ()
 
     def __enter__(self) -> Self:
         return self
@@ -115,9 +117,9 @@ class AttributionPage:
         # The command was given results, which `train` cannot read.
         self._settings["trainOn"] = data_overrides([])
 
-    def set_triage(self, triage: Triage) -> None:
+    def set_triage(self, triage: Triage, gate: Sequence[Ruling] = ()) -> None:
         """Open on these causes. Otherwise a page of several runs groups them by itself."""
-        self._triage, self._rest = triage, iter(())
+        self._triage, self._gate, self._rest = triage, gate, iter(())
 
     def _write(self, summary: object, detail: object) -> None:
         # Two blocks, so that the browser parses a run's steps only when they are needed.
@@ -129,7 +131,7 @@ class AttributionPage:
             self.add(attribution)
         triage = self._triage or (self._batch.result() if len(self._batch) > 1 else None)
         if self._file or triage:
-            settings = self._settings | {"triage": triage and triage_block(triage)}
+            settings = self._settings | {"triage": triage and triage_block(triage, self._gate)}
             self._opened().write(_data("settings", settings))
 
     def _opened(self) -> TextIO:

@@ -11,8 +11,10 @@ from stepfinder.attribution.result import Attribution
 from stepfinder.checks import Finding
 from stepfinder.console import excerpt, printable
 from stepfinder.data.labels import log_identity
+from stepfinder.reports.triage.summary import against_baseline, gate_line
 from stepfinder.trajectory import Annotation, Step, StepKind, Trajectory, agent_key, base_agent
 from stepfinder.triage import Triage
+from stepfinder.triage.gate import Ruling
 
 _CALL_WIDTH = 300
 
@@ -63,7 +65,8 @@ def line_blocks(line: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     return summary, _detail(line) | detail
 
 
-def triage_block(triage: Triage) -> dict[str, Any]:
+def triage_block(triage: Triage, gate: Sequence[Ruling]) -> dict[str, Any]:
+    unmet = [gate_line(ruling) for ruling in gate if ruling.reasons]
     causes = [
         {
             "title": printable(cause.title),
@@ -81,7 +84,8 @@ def triage_block(triage: Triage) -> dict[str, Any]:
         "causes": causes,
         "baselines": [printable(batch.name) for batch in triage.baselines],
         "gone": [printable(one.title) for one in triage.changes if one.verdict == "gone"],
-        "warnings": [printable(text) for text in (triage.drift, *triage.warnings) if text],
+        "warnings": [printable(text) for text in (*unmet, triage.drift, *triage.warnings) if text],
+        "change": printable(next(against_baseline(triage), "")),
     }
 
 

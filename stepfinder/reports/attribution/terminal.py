@@ -133,7 +133,7 @@ class Writer:
 
 
 def _print_finding(out: Writer, run: Trajectory, finding: Finding) -> None:
-    facts = (finding.tool, run.steps[finding.step].place, finding.by and "found by the LLM judge")
+    facts = (finding.tool, _place(run, finding.step), finding.by and "found by the LLM judge")
     out.show(
         Text("  ").join(
             [
@@ -178,9 +178,10 @@ def _print_ranking(out: Writer, attribution: Attribution) -> None:
 def _print_candidate(
     out: Writer, attribution: Attribution, candidate: Candidate, *, first: bool
 ) -> None:
-    step = attribution.trajectory.steps[candidate.step]
+    run = attribution.trajectory
+    step = run.steps[candidate.step]
     facts = [step.kind.replace("_", " ") if step.kind != "agent" else None]
-    facts += ["marked as an error" if step.error else None, step.place]
+    facts += ["marked as an error" if step.error else None, _place(run, candidate.step)]
     heading = Text.assemble(
         (f"Step {candidate.step}", "bold"),
         "  ",
@@ -196,6 +197,11 @@ def _print_candidate(
         table.add_row(Text(), out.text(f"Why: {'; '.join(candidate.reasons)}", "dim", width=600))
     out.show(table)
     out.line()
+
+
+def _place(run: Trajectory, step: int) -> str | None:
+    """Where the step is in its file, unless that only repeats its number."""
+    return None if run.steps[step].place == f"[{step}]" else run.steps[step].place
 
 
 def _grid(*sides: Literal["left", "right"]) -> Table:

@@ -70,9 +70,9 @@ def remarks(triage: Triage, shown: Sequence[Cause], retrain: str) -> Iterator[st
         runs = sum(one.count for one in triage.causes) - sum(one.count for one in shown)
         yield f"{counted(rest, 'smaller cause')} with {counted(runs, 'run')}: see --json or --html."
     if any(cause.basis == "lead" for cause in shown):
-        yield "A lead has no finding: it is the model's top suspect, or the last call's error."
+        yield "A lead has no finding: it is the model's top suspect, or a tool's error."
         if triage.runs.succeeded:
-            yield "The model names suspects in successes too. A lead as common there tells little."
+            yield "Successes have a top suspect too. A lead that is as common there tells little."
     grouped = {run.id for cause in triage.causes for run in cause.runs}
     if left := sum(ok is None and name not in grouped for name, ok in triage.outcomes.items()):
         yield (

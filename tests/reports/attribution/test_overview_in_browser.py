@@ -9,6 +9,7 @@ from stepfinder.attribution.model import UNFAMILIAR_WARNING
 from stepfinder.data.labels import apply_labels
 from stepfinder.reports.attribution.page import AttributionPage
 from stepfinder.triage import triage
+from stepfinder.triage.gate import Gate
 from tests.browser import save_labels
 from tests.reports.attribution.helpers import BATCH, attribute, finding, make_run, selected
 
@@ -49,8 +50,11 @@ def test_trends_and_runs_without_steps(open_page, tmp_path):
     with AttributionPage(tmp_path / "page.html", logs="results.jsonl") as writer:
         for line in lines[20:]:
             writer.add_line(line)
-        writer.set_triage(triage(lines, baselines=before))
+        result = triage(lines, baselines=before)
+        writer.set_triage(result, Gate(("regression", "tool_fault")).rulings(result))
     page = open_page(tmp_path / "page.html")
+    expect(page.locator("#batch-facts")).to_contain_text("failed runs 25% to 50%")
+    expect(page.locator("#batch-warnings p")).to_contain_text(["Gate regression: FAILED"])
     expect(page.locator(".cause")).to_contain_text("new")
     expect(page.locator(".trend")).to_have_text("0% → 50%")
     expect(page.locator(".trend i")).to_have_count(3)

@@ -39,7 +39,7 @@ class CauseList {
     const facts = [
       cause.verdict in VERDICT_TONES && tag(cause.verdict, VERDICT_TONES[cause.verdict]),
       runs.succeeded && ["finding", "lead"].includes(cause.basis) &&
-        el("span.muted.clip", {}, `in ${number(cause.inSuccesses)} of ${count(runs.succeeded, "successful run")}`),
+        el("span.muted.clip", {}, `${cause.basis === "lead" ? "same lead " : ""}in ${number(cause.inSuccesses)} of ${count(runs.succeeded, "successful run")}`),
     ];
     const button = el(
       "button.plain.cause",
@@ -79,7 +79,7 @@ function withRuns(causes, summaries) {
   return runs.length ? [...causes, rest] : causes;
 }
 
-function drawBatchHeader(summaries, labels, { runs, warnings }) {
+function drawBatchHeader(summaries, labels, { runs, warnings, change }) {
   const outcomes = [
     runs.failed && `${number(runs.failed)} failed`,
     runs.succeeded && `${number(runs.succeeded)} succeeded`,
@@ -91,6 +91,7 @@ function drawBatchHeader(summaries, labels, { runs, warnings }) {
   const agreed = labelled.filter((summary) => labels.of(summary).step === summary.top.step).length;
   const unfamiliar = summaries.filter((summary) => summary.familiar === false && !summary.succeeded).length;
   const facts = [
+    change && `${change}.`,
     open && (found ? `A finding in ${number(found)} of the ${open} to look at.` : `No finding in the ${open} to look at.`),
     labelled.length && `The top suspect was right in ${number(agreed)} of the ${number(labelled.length)} that you labelled.`,
     unfamiliar && `${count(unfamiliar, "run")} ${unfamiliar === 1 ? "is" : "are"} ${UNFAMILIAR}.`,
