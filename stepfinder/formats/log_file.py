@@ -21,7 +21,11 @@ class LogFile:
     """One file, unpacked and decoded, with Unix line ends and no terminal colours."""
 
     def __init__(
-        self, data: bytes, columns: Mapping[str, str] | None = None, path: Path | None = None
+        self,
+        data: bytes,
+        columns: Mapping[str, str] | None = None,
+        path: Path | None = None,
+        warnings: list[str] | None = None,
     ) -> None:
         self.path = path
         """None for standard input."""
@@ -29,7 +33,7 @@ class LogFile:
         """The file's bytes, if it is a zip archive."""
         self.columns: Mapping[str, str] = columns or {}
         """The headers that the user named for a table's columns."""
-        self.warnings: list[str] = []
+        self.warnings = [] if warnings is None else warnings
         """Repairs to the file as a whole. Each goes out with the next run."""
         self._json_warnings: list[str] = []
         self._is_parquet = data.startswith(PARQUET)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, pairwise
 
 from stepfinder.errors import LogError, MissingExtraError
 from stepfinder.formats.limits import TOO_DEEP, check_steps
@@ -60,7 +61,7 @@ def read_each(
             nothing = False
             yield source
             continue
-        for item in _numbered(_read_file(source, format_name, columns), source.id):
+        for item in _read_file(source, format_name, columns):
             nothing = False
             if isinstance(item, Trajectory):
                 uses[item.id] += 1
@@ -71,30 +72,29 @@ def read_each(
         yield LogError(f"{os.fspath(given[0])}: the folder holds no log files. Check the path.")
 
 
-def _numbered(
-    items: Iterator[Trajectory | LogError], file_id: str
-) -> Iterator[Trajectory | LogError]:
-    """Add `#n` in a file of several runs. Bad runs count, so repairing one renames no other."""
-    held = next(items, None)
-    index = 0
-    while held is not None:
-        following = next(items, None)
-        is_one_of_several = index or following is not None
-        if is_one_of_several and isinstance(held, Trajectory) and held.id == file_id:
-            held = replace(held, id=f"{held.id}#{index}")
-        yield held
-        held, index = following, index + 1
-
-
 def _read_file(
     source: Source, format_name: str | None, columns: Mapping[str, str]
 ) -> Iterator[Trajectory | LogError]:
+    """Looks one run ahead: for a second run, and for what is noticed at the end of the file."""
+    warnings: list[str] = []
+    items = _caught(_runs(source, format_name, columns, warnings), source.name)
+    for index, (item, following) in enumerate(pairwise(chain(items, [None]))):
+        if isinstance(item, Trajectory):
+            # Bad runs count, so repairing one renames no other.
+            number = f"#{index}" if item.id == source.id and (index or following) else ""
+            yield replace(item, id=item.id + number, warnings=(*warnings, *item.warnings))
+            warnings.clear()
+        elif item:
+            yield item
+
+
+def _caught(items: Iterator[Trajectory | LogError], name: str) -> Iterator[Trajectory | LogError]:
     try:
-        for item in _runs(source, format_name, columns):
-            yield LogError(f"{source.name}: {item}") if isinstance(item, LogError) else item
+        for item in items:
+            yield LogError(f"{name}: {item}") if isinstance(item, LogError) else item
     except Exception as error:
         # Whatever went wrong with this file, the rest of the batch is still read.
-        problem = LogError(f"{source.name}: {_explain(error)}")
+        problem = LogError(f"{name}: {_explain(error)}")
         problem.__cause__ = error
         yield problem
 
@@ -115,9 +115,9 @@ def _explain(error: Exception) -> str:
 
 
 def _runs(
-    source: Source, format_name: str | None, columns: Mapping[str, str]
+    source: Source, format_name: str | None, columns: Mapping[str, str], warnings: list[str]
 ) -> Iterator[Trajectory | LogError]:
-    log = LogFile(source.load(), columns, source.path)
+    log = LogFile(source.load(), columns, source.path, warnings)
     own = _own_file(log)
     if own and source.in_folder:
         return
@@ -133,7 +133,7 @@ def _runs(
     if name is None or (log.zipped and not reader_named(name).detect(log)):
         raise unknown_format(log)
     empty = True
-    for item in _with_file_warnings(reader_named(name).read(log), log):
+    for item in reader_named(name).read(log):
         empty = False
         if isinstance(item, Trajectory):
             check_steps(len(item))
@@ -144,32 +144,6 @@ def _runs(
     if empty:
         advice = "Leave out --format to have it detected." if format_name else "Export it again."
         raise LogError(f"read as {name}, the file holds no steps. {advice}")
-
-
-def _with_file_warnings(
-    items: Iterable[Trajectory | LogError], log: LogFile
-) -> Iterator[Trajectory | LogError]:
-    """Look one run ahead, so that what is noticed at the end of the file has a run to go with."""
-    held: Trajectory | LogError | None = None
-    try:
-        for item in items:
-            if held is not None:
-                yield _warned(held, log)
-            held = item
-    except LogError:
-        if held is not None:
-            yield _warned(held, log)
-        raise
-    if held is not None:
-        yield _warned(held, log)
-
-
-def _warned(item: Trajectory | LogError, log: LogFile) -> Trajectory | LogError:
-    if isinstance(item, LogError) or not log.warnings:
-        return item
-    warnings = (*log.warnings, *item.warnings)
-    log.warnings.clear()
-    return replace(item, warnings=warnings)
 
 
 def _own_file(log: LogFile) -> str | None:

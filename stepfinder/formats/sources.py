@@ -6,7 +6,7 @@ import re
 import stat
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +19,7 @@ from stepfinder.formats.limits import check_size
 STDIN = "-"
 
 _NEVER_LOGS = re.compile(
-    r"(?:readme|licen[cs]e|copying|notice|changelog|citation|makefile|dockerfile)"
+    r"(?:readme|licen[cs]es?|copying|notice|changelog|citation|makefile|dockerfile)"
     r"(?:-\w+)?(?:\.(?:md|txt|rst|cff))?|requirements[\w-]*\.txt|thumbs\.db|desktop\.ini|~\$.*|.*~"
     r"|__macosx|__pycache__|node_modules|agent-\w+\.meta\.json"
     r"|.*\.(?:png|jpe?g|gif|svg|webp|ico|pdf|html?|css|js|py|pyc|ipynb|sh|toml|ya?ml|lock"
@@ -65,15 +65,19 @@ def _standard_input() -> BinaryIO:
 def list_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source | LogError]:
     found = [item for source in given for item in _expand(os.fspath(source))]
     # Files that share an id are told apart by their folders, and then by their extensions.
-    for longer_id in (_without_extension, Path.as_posix):
-        uses = Counter(item.id for item in found if isinstance(item, Source))
-        found = [
-            replace(item, id=longer_id(item.path))
-            if isinstance(item, Source) and item.path and uses[item.id] > 1
-            else item
-            for item in found
-        ]
-    return found
+    return _told_apart(_told_apart(found, _without_extension), Path.as_posix)
+
+
+def _told_apart(
+    found: list[Source | LogError], longer_id: Callable[[Path], str]
+) -> list[Source | LogError]:
+    uses = Counter(item.id for item in found if isinstance(item, Source))
+    return [
+        replace(item, id=longer_id(item.path))
+        if isinstance(item, Source) and item.path and uses[item.id] > 1
+        else item
+        for item in found
+    ]
 
 
 def _expand(source: str) -> list[Source | LogError]:
@@ -88,14 +92,7 @@ def _expand(source: str) -> list[Source | LogError]:
         item if isinstance(item, LogError) else Source(item, _id_under(root, item), in_folder=True)
         for item in _walk(root, frozenset())
     ]
-    files = [item for item in found if isinstance(item, Source)]
-    uses = Counter(item.id for item in files)
-    found = [
-        replace(item, id=item.path.relative_to(root).as_posix())
-        if isinstance(item, Source) and item.path and uses[item.id] > 1
-        else item
-        for item in found
-    ]
+    found = _told_apart(found, lambda path: path.relative_to(root).as_posix())
     return found or [LogError(f"{root}: the folder holds no log files. Check the path.")]
 
 

@@ -4,24 +4,18 @@ import ast
 import json
 import re
 import warnings
-from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from stepfinder.formats.values import decoded
-from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory, agent_key
+from stepfinder.formats.transcript import Call, OpenCall, Transcript
+from stepfinder.formats.values import parsed_arguments
+from stepfinder.trajectory import CallLink, StepKind, ToolCall, Trajectory, agent_key
 
 _OPENING = re.compile(r"^([A-Za-z_][\w.:/-]{0,79}+)(?=\(| \{|\s*+\Z)", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^[ \t]*+```(python|sh|bash|shell)\s*?\n(.*?)(?:```|\Z)", re.M | re.S)
 # Lines inside long arguments can look like calls. Trying only so many keeps the work linear.
 _MOST_FALSE_STARTS = 32
 _LONGEST_LITERAL = 2**18
-_OPEN_CALLS = 64
-
-
-def parsed_arguments(text: str) -> Any:
-    """What JSON arguments hold, or the text itself if it is not JSON."""
-    return decoded(text) if text.strip() else {}
 
 
 def with_text_calls(run: Trajectory) -> Trajectory:
@@ -29,27 +23,22 @@ def with_text_calls(run: Trajectory) -> Trajectory:
 
     A run whose log has structured calls is left as it is.
     """
-    kinds = {step.kind for step in run.steps}
-    if any(step.calls for step in run.steps) or not kinds & {
-        StepKind.TOOL_CALL,
-        StepKind.TOOL_RESULT,
-    }:
+    has_tools = any(step.kind in (StepKind.TOOL_CALL, StepKind.TOOL_RESULT) for step in run.steps)
+    if not has_tools or any(step.calls for step in run.steps):
         return run
-    steps = list(run.steps)
-    waiting: deque[tuple[CallLink, str]] = deque(maxlen=_OPEN_CALLS)
-    unrun_code = None
+    steps, links, unrun_code = list(run.steps), Transcript(), None
     for t, step in enumerate(run.steps):
+        agent = agent_key(step.agent)
         if step.kind is StepKind.TOOL_CALL:
-            steps[t] = replace(step, calls=_numbered(_spelled_calls(step.content)))
-            waiting.extend((CallLink(t, call.id), call.name) for call in steps[t].calls)
-        elif (
-            step.kind is StepKind.AGENT
-            and "```" in step.content
-            and _CODE_BLOCK.search(step.content)
-        ):
-            unrun_code = t
-        elif step.kind is StepKind.TOOL_RESULT and waiting:
-            steps[t] = replace(step, answers=_claim(waiting, step, steps))
+            steps[t] = replace(step, calls=_numbered(spelled_calls(step.content)))
+            for call in steps[t].calls:
+                links.await_result(
+                    OpenCall(Call(agent_key(call.name)), agent, CallLink(t, call.id))
+                )
+        elif step.kind is StepKind.AGENT and "```" in step.content:
+            unrun_code = t if _CODE_BLOCK.search(step.content) else unrun_code
+        elif step.kind is StepKind.TOOL_RESULT and (caller := links.claim("", agent=agent)):
+            steps[t] = replace(step, answers=caller.link)
         elif step.kind is StepKind.TOOL_RESULT and unrun_code is not None:
             # A code block is a call only once something has run it, and it runs as a whole.
             languages, blocks = zip(*_CODE_BLOCK.findall(steps[unrun_code].content), strict=True)
@@ -64,20 +53,7 @@ def _numbered(calls: list[tuple[str, Any]]) -> tuple[ToolCall, ...]:
     return tuple(ToolCall(f"#{n}", name, arguments) for n, (name, arguments) in enumerate(calls))
 
 
-def _claim(waiting: deque[tuple[CallLink, str]], result: Step, steps: list[Step]) -> CallLink:
-    """The call to the tool that speaks, else by the agent that speaks, else the latest step's."""
-    speaker = agent_key(result.agent)
-
-    def fit(call: tuple[CallLink, str]) -> tuple[bool, bool, int]:
-        link, tool = call
-        return agent_key(tool) == speaker, agent_key(steps[link.step].agent) == speaker, link.step
-
-    best = max(waiting, key=fit)
-    waiting.remove(best)
-    return best[0]
-
-
-def _spelled_calls(text: str) -> list[tuple[str, Any]]:
+def spelled_calls(text: str) -> list[tuple[str, Any]]:
     """The `name {json}` and `name(literals)` that end the text. What precedes them is thought."""
     openings = list(_OPENING.finditer(text))
     calls: list[tuple[str, Any]] = []

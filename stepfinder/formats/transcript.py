@@ -8,8 +8,7 @@ from stepfinder.errors import LogError
 from stepfinder.formats.account import ADVICE, Account, is_missing_from
 from stepfinder.formats.limits import check_steps
 from stepfinder.formats.task_text import typed_words
-from stepfinder.formats.text_calls import parsed_arguments
-from stepfinder.formats.values import decoded, uncoloured
+from stepfinder.formats.values import decoded, parsed_arguments, uncoloured
 from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
 
 _DEFAULT_NAMES = {StepKind.SYSTEM: "system", StepKind.USER: "user"}

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -59,6 +60,12 @@ def snake(name: str) -> str:
     return _WORD_BREAK.sub("_", name.strip()).lower()
 
 
+@lru_cache(maxsize=256)
+def keyword(text: str) -> str:
+    """A role or a kind as people type it: with a full stop, or in full-width letters."""
+    return snake(unicodedata.normalize("NFKC", text[:80])).strip("._")
+
+
 def fields(value: object) -> Json:
     """An object with its keys in snake case. Anything else has no fields."""
     if not isinstance(value, dict):
@@ -101,6 +108,11 @@ def decoded(value: object) -> Any:
         except (ValueError, RecursionError):
             break
     return inner
+
+
+def parsed_arguments(text: str) -> Any:
+    """What JSON arguments hold, or the text itself if it is not JSON."""
+    return decoded(text) if text.strip() else {}
 
 
 def as_time(value: object) -> datetime | None:

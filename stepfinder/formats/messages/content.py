@@ -38,7 +38,7 @@ _ARGUMENT_KEYS = (
     "server_tool_call",
 )  # fmt: skip
 _OUTCOME_KEYS = (
-    "content", "output", "response", "result", "text", "message", "error",
+    "content", "output", "response", "result", "text", "message", "error", "exception",
     "server_tool_call_response",
 )  # fmt: skip
 # All that the OpenAI Agents SDK records of a tool's exception.

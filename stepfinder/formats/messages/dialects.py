@@ -27,6 +27,7 @@ from stepfinder.formats.values import (
     dig,
     fields,
     first,
+    keyword,
     snake,
 )
 from stepfinder.trajectory import StepKind
@@ -146,7 +147,7 @@ def _is_responses_item(record: Json, sort: str) -> bool:
 
 def kind_of(word: str) -> StepKind | None:
     """From a role, or from a class name such as `HumanMessage` or `AIMessageChunk`."""
-    word = snake(word).removesuffix("_chunk").removesuffix("message").strip("_")
+    word = keyword(word).removesuffix("_chunk").removesuffix("message").strip("_")
     return StepKind.TOOL_RESULT if word == "function_execution_result" else ROLES.get(word)
 
 

@@ -37,7 +37,10 @@ def unknown_columns(log: LogFile) -> LogError | None:
     header = find_header(log.head, log.columns)
     if header is None or not (header.columns or log.columns or header.line == 1):
         return None
-    if max(map(len, header.cells)) > 60:
+    # Prose has commas too, but not the same number in the next line.
+    below = log.head.split("\n", header.line + 1)[header.line :][:1]
+    is_ragged = header.line > 1 and "".join(below).count(header.delimiter) < len(header.cells) - 1
+    if is_ragged or max(map(len, header.cells)) > 60:
         return None
     try:
         check_columns(header.cells, header.columns, log.columns)

@@ -12,10 +12,10 @@ from stepfinder.formats.model_calls import CallHistory
 from stepfinder.formats.outcomes import OUTCOME_FLAGS
 from stepfinder.formats.python_repr import from_repr
 from stepfinder.formats.tables.times import read_times
-from stepfinder.formats.text_calls import with_text_calls
+from stepfinder.formats.text_calls import spelled_calls
 from stepfinder.formats.transcript import Call, Message, Result, Transcript
-from stepfinder.formats.values import Json, as_dict, as_flag, as_text, decoded, dicts, snake
-from stepfinder.trajectory import Step, StepKind, Trajectory
+from stepfinder.formats.values import Json, as_dict, as_flag, as_text, decoded, dicts, keyword
+from stepfinder.trajectory import StepKind, Trajectory
 
 RUN_KEYS = (
     "mistake_step", "mistake_agent", "mistake_reason", "mistake_type", "labelled_by",
@@ -98,8 +98,8 @@ def _run_record(rows: list[Row]) -> Json:
 
 def _message(row: Row, headers: dict[str, str]) -> Message:
     name, text = row["agent"], row.cells.get("content", "")
-    stated = _KINDS.get(snake(row["kind"][:40]))
-    kind = stated or _KINDS.get(snake(name[:40]), StepKind.AGENT)
+    stated = _KINDS.get(keyword(row["kind"]))
+    kind = stated or _KINDS.get(keyword(name), StepKind.AGENT)
     error = _error(row["error"], is_status=headers.get("error") == "status")
     if error and not text.strip() and as_flag(row["error"]) is None:
         text = row["error"]
@@ -136,9 +136,8 @@ def _call(row: Row, text: str) -> Call:
     """Without a `tool` column, or where the text repeats it, the text spells out the call."""
     if not text.startswith(row["tool"]):
         return Call(row["tool"], text, row["tool_call_id"])
-    step = Step("", text.strip(), StepKind.TOOL_CALL)
-    spelled = with_text_calls(Trajectory("", (step,))).steps[0].calls
-    tool, arguments = (spelled[0].name, as_text(spelled[0].arguments)) if spelled else ("", text)
+    spelled = spelled_calls(text.strip())
+    tool, arguments = (spelled[0][0], as_text(spelled[0][1])) if spelled else ("", text)
     return Call(row["tool"] or tool, arguments, row["tool_call_id"], spelling=text.strip())
 
 
