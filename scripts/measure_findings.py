@@ -100,14 +100,11 @@ def precision(corpora):
         for run, found in runs
         for one in found
     ]
+    at_first = [(row["kind"], row["right"] == "true") for row in rows if row["round"] == "first"]
     unread = Counter(kind for kind, right in now if right is None)
     print(f"\n{'Model-labelled':18}{'right at first':20}{'right now':20}no verdict")
     for kind in KINDS:
-        first = [
-            row["right"] == "true"
-            for row in rows
-            if row["kind"] == kind and row["round"] == "first"
-        ]
+        first = [right for one, right in at_first if one == kind]
         judged = [right for one, right in now if one == kind and right is not None]
         print(f"{kind:18}{share(first):20}{share(judged):20}{unread[kind]}")
 

@@ -26,16 +26,21 @@ _CHANGING_VERBS = word_set(
     """add append apply approve assign buy cancel create delete destroy disable edit enable insert
     install modify move notify overwrite publish purge reboot remove rename replace reset restart
     revoke save send submit terminate truncate update upload wipe write
-    actualizar borrar cancelar crear eliminar emitir enviar guardar modificar pagar publicar
-    reembolsar registrar reservar transferir"""
+    upsert unlock actualizar borrar cancelar crear eliminar emitir enviar guardar modificar pagar
+    publicar reembolsar registrar reservar transferir envoyer supprimer modifier créer creer
+    réserver reserver payer annuler senden löschen loeschen buchen erstellen speichern stornieren
+    excluir salvar criar atualizar agendar"""
 )
 # These are nouns as often as verbs, unless they open the name: `book_flight`, `find_book`.
 _OPENING_VERBS = word_set(
     """archive backup book change charge close commit copy deploy drop email exchange export grant
     import issue kill mark merge migrate patch pay place post provision purchase push put refund
     register release reserve restore return rotate scale schedule set share ship snapshot stop sync
-    transfer"""
+    transfer reschedule rebook renew invite activate deactivate suspend shutdown promote rollback
+    dispatch unsubscribe lock hold"""
 )
+_NO_EFFECT = word_set("think log note todo plan wait sleep ping health status auth login refresh")
+_ACKNOWLEDGEMENT = Pattern(r'\s*\{\s*"(?:ok|success)": ?true\s*\}\s*')
 _CHANGING_SHELL = (
     r"(?:^|[;&|(]|\bsudo|\bxargs)[ \t]*+(?:"
     r"rm|rmdir|mv|cp|mkdir|touch|tee|chmod|chown|ln|dd|kill|pkill|truncate|patch|scp|rsync|reboot"
@@ -107,6 +112,15 @@ def changes_something(call: ToolCall) -> bool:
     if isinstance(query, str) and "search" not in call.name and re.match(_CHANGING_SQL, query):
         return True
     return _name_changes(call.name)
+
+
+def is_acknowledgement(call: ToolCall, reply: str) -> bool:
+    """Whether the reply is a bare "done", which shows an effect whatever the tool is called."""
+    words = name_words(call.name)
+    is_plain_call = (
+        bool(call.arguments) and _READING_VERBS.isdisjoint(words) and _NO_EFFECT.isdisjoint(words)
+    )
+    return is_plain_call and bool(_ACKNOWLEDGEMENT.fullmatch(reply[:100]))
 
 
 @lru_cache(maxsize=1024)

@@ -10,6 +10,7 @@ from stepfinder.checks.effects import (
     argument_values,
     changes_something,
     command_of,
+    is_acknowledgement,
     name_words,
     program_of,
 )
@@ -48,6 +49,24 @@ class Exchange:
         """Whether it failed in one of these ways, and was never put right."""
         return bool(self.failure and self.failure.trouble in troubles and not self.put_right_at)
 
+    @property
+    def is_news(self) -> bool:
+        """Whether the call ran, and reports that something else failed."""
+        return bool(self.failure and (self.check or self.failure.trouble is Trouble.BAD_NEWS))
+
+    @property
+    def tells_outcome(self) -> bool:
+        """Whether its reply says if some work was done: it is a change, a probe or bad news."""
+        return self.changes or self.is_news or self.verifies
+
+    @property
+    def verifies(self) -> bool:
+        """Whether it is made to see if some work is sound."""
+        words = [*name_words(self.doing), *self.terms]
+        is_probe = any(word.startswith(("health", "smoke", "readyz")) for word in words)
+        is_verdict = self.is_news and self.doing.startswith(("valid", "verif"))
+        return bool(self.check) or is_probe or is_verdict
+
     @cached_property
     def command(self) -> str:
         return command_of(self.call)
@@ -59,13 +78,15 @@ class Exchange:
 
     @cached_property
     def changes(self) -> bool:
-        return changes_something(self.call)
+        is_acknowledged = not self.command and is_acknowledgement(self.call, self.reply)
+        return is_acknowledged or changes_something(self.call)
 
     @cached_property
     def actions(self) -> set[str]:
         """The sorts of thing that it does, such as `send` or `delete`."""
         found = wording_for("English").actions_in(" ".join(name_words(self.doing)))
-        return found - {"use"}
+        is_a_noun = len(found - {"create"}) > 1 and "publish" not in self.doing  # `save_post`
+        return found - {"use", "publish" * is_a_noun}
 
     @cached_property
     def check(self) -> str | None:

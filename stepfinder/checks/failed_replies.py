@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from stepfinder.checks.effects import command_of, name_words
+from stepfinder.checks.effects import argument_values, changes_something, command_of, name_words
 from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.quotes import line_at, opening
 from stepfinder.trajectory import Step, StepKind, ToolCall, Trajectory
@@ -40,26 +40,33 @@ _FAILED_STATE = (
     r"error|errored|fail|failed|failure|time[d_ ]*out|denied|rejected|declined|refused|aborted"
     r"|unavailable|unauthori[sz]ed|forbidden|throttled|rate[_ ]limited|not[_ ]found|invalid|bounced"
     r"|conflict|blocked|unhealthy|crashed|rolled[_ ]back|partial|incomplete|undeliver\w+"
-    r"|fallid[oa]|fallo|rechazad[oa]|denegad[oa]|失败|错误|超时|拒绝"
+    r"|failing|degraded|down|reversed|returned(?=.{1,80}reason)|sold[_ ]out|waitlisted"
+    r"|not[_ ](?:sent|saved|applied|delivered|confirmed|completed)|insufficient"
+    r"|fallid[oa]|fallo|rechazad[oa]|denegad[oa]|失败|错误|超时|拒绝|失敗|エラー|실패|ошибка"
+    r"|[eé]chec|échoué|erreur|refusée?|fehler|fehlgeschlagen|abgelehnt|erro|falh[ao]u?|recusad[oa]"
 )
+_ERROR_WORD = "errors?|errores?|erreur|fehler|erro|fout|błąd|hata|ошибка|错误|エラー|오류"
 _FIELD = Pattern(
     rf"""(?ix) ["'](?:
-      (?:error|errors|err|error_?(?:message|msg|code|type)|errcode|exception|errores|错误)["']:\s*+
+      (?:{_ERROR_WORD}|err|error_?(?:message|msg|code|type)|errcode|exception)["']:\s*+
         (?!null|none|false|0\b|["']{{2}}|\[\s*\]|\{{\s*\}}|["'](?:none|null|ok|0|no)["']|\d+\.\d)
       | (?:is_?error|timed_?out)["']:\s*+true
-      | (?:ok|success|successful|succeeded|[eé]xito|成功)["']:\s*+false
+      | (?:ok|succe(?:ss|ssful|eded)|succès|sucesso|erfolg|[eé]xito|成功)["']:\s*+false
       | (?:exit_?(?:code|status)|return_?code|rc)["']:\s*+-?[1-9]
-      | (?:status|(?:status|http)_?(?:code|status)|code|http|c[oó]digo)["']:\s*+["']?[45]\d\d\b
+      | (?:statu[st]|(?:status|http)_?(?:code|status)|code|http|c[oó]digo)["']:\s*+["']?[45]\d\d\b
       | (?:result|output|text|content|message|detail)["']:\s*+["'](?:\w*error|错误)[:：]
       | (?P<news>
-        (?:\w*status|state|result|outcome|conclusion|phase|estado|resultado|状态|结果)["']:\s*+
+        (?:\w*statu[st]|state|result|outcome|conclusion|phase|health|estado|resultado|[eé]tat|状态
+          |结果)["']:\s*+
           ["'](?:\w+_|\w{{0,4}}(?=[失超拒]))?(?:{_FAILED_STATE})(?:_\w+)?["']
         | (?:\w*failed|failed_\w+|failures|rejected|fallid[oa]s|失败)["']:\s*+
           (?:[1-9]|true|\[\s*[^\s\]])
-        | (?:passed|healthy|valid|sent|saved|delivered|applied|updated|deleted|booked)["']:\s*+false
+        | (?:passed|healthy|valid|sent|saved|delivered|applied|updated|deleted|booked|created
+          |committed|uploaded|accepted)["']:\s*+false
         | (?:updated|modified(?:_?count)?|rows_?(?:affected|updated)|affected_?rows)["']:\s*+0\b
     ))"""
 )
+_MESSAGE_FIELD = Pattern(r'"(?:msg|message|mensaje|detail|result|stderr)": ?"([^"]+)"')
 _EXIT_CODE = Pattern(
     r"(?im)^[\W_]{0,4}(?:(?:the )?(?:process|command|script) )?"
     r"(?:exit(?:ed)?[ _]?(?:with )?(?:code|status)?|return[ _]?code|código de salida|退出码"
@@ -69,14 +76,17 @@ _EXIT_CODE = Pattern(
 _OPENING_ERROR = Pattern(
     r"""(?ix) [\W_]{0,4} (?:
       (?:(?:tool|api|http|sql|server|internal|validation|execution|mcp|unexpected|an?)[ _]){0,2}
-        (?:use_)? (?:error|fatal|exception|erreur|fehler|erro|errore|ошибка)
+        (?:use_)? (?:error|fatal|exception|erreur|échec|fehler|erro|errore|fout|ошибка|오류)
         (?:\s?[:：>\]!(\[-] | \ -?\d | \ (?:from|while|when|in|at|executing|calling|invoking
           |occurred|running|code|al|de|en|del)\b)
-      | (?-i:[\w.]{2,60}(?:Error|Exception|Denied|Exceeded|Timeout))\b(?::|\(|\s*$)
+      | (?-i:[\w.]{2,60}(?:Error|Exception|Denied|Exceeded|Timeout|NotFound|Failed|Failure
+          |Expired|Unavailable|_(?:ERROR|DENIED|EXCEEDED|EXHAUSTED|FOUND|FAILED|EXPIRED))
+          |E(?:ACCES|PERM|NOENT|NOSPC|ROFS)|Unauthorized|Forbidden)\b(?::|\(|\s*$)
       | (?:[\w-]+\ ){0,3}(?:failed|denied|refused|rejected|declined|aborted|falló|fallid[oa]
           |denegad[oa]|rechazad[oa])(?:\s?[:.(!,-]|\ (?:to|with|for|after|by|por)\b|\s*$)
       | (?:could\ not|couldn't|cannot|unable\ to|no\ se\ (?:pudo|puede|ha\ podido))\ \w
       | (?:unknown|invalid|unrecognized|no\ such)\ (?:tool|function|argument|parameter|input|json)
+      | no\ (?:tool|handler)\b | missing\ (?:required|argument|parameter)
       | (?:[\w'"`./-]+\ ){1,3}(?:not\ found|does\ not\ exist|is\ not\ a\ valid\ tool)\b
       | (?:(?:http(?:/[\d.]+)?|status(?:\ code)?):?\ )[45]\d\d\b
       | [45]\d\d:?\ (?:bad|unauth|forbid|not\ |conflict|unproc|too\ many|internal|service|gateway
@@ -90,11 +100,28 @@ _OUTAGE = Pattern(
     r"|(?:service|server|temporarily|upstream|backend|api)[ _]?(?:is )?(?:\w+ )?unavailable"
     r"|[\"']unavailable|bad gateway|internal[ _]?(?:server[ _]?)?error|(?:for|under) maintenance"
     r"|connection.?(?:refused|reset|error|aborted|closed)|econn(?:refused|reset)|etimedout"
-    r"|unreachable|name resolution|could not resolve host|retry.after"
+    r"|unreachable|name resolution|could not resolve host|retry.after|socket hang up|\boutage"
+    r"|no response|(?:did not|didn't|not) respond|(?:is|currently) (?:down|offline)"
+    r"|quota.{0,20}(?:exhausted|reached|used up)|injoignable|nicht erreichbar|servi\w+ indispon"
+    r"|zeitüberschreitung|délai.{0,20}dépassé|tempo (?:limite|esgotado)|タイムアウト"
     r"|(?:try again|retry) later|\btemporar(?:y|ily)\b(?! (?:file|dir|table|pass))|\btransient"
     r"|(?:^|http|status|code|error)\W{0,5}(?:429|50[0234]|529)\b(?![.,]\d)"
     r"|tiempo de espera|servicio no (?:está )?disponible|demasiadas (?:solicitudes|peticiones)"
     r"|超时|服务(?:暂时|暂)?不可用|限流|过于频繁|连接被|稍后[再重]试"
+)
+# Said to the caller, so it is the tool's own trouble and not something that it looked up.
+_COME_BACK_LATER = Pattern(
+    r"(?i)(?:try again|retry|check back) (?:later|shortly|after \d|in (?:a few|\d))"
+    r"|(?:vuelva a intentar|inténtel)\w+ (?:de nuevo )?(?:más tarde|en \d)|réessayer? plus tard"
+    r"|später erneut|tente novamente (?:mais tarde|em \d)|稍后[再重]试"
+)
+_ILL_FORMED = Pattern(
+    r"(?i)expected (?:an? |type )?(?:int|str|num|float|bool|list|array|obj|dict"
+    r"|format|pattern|one of)"
+    r"|(?:must|should) (?:be (?:an? (?:valid|int|str|num|list|array)|in \S+ format|one of)|match)"
+    r"|does not match the|(?:invalid|wrong|bad|unsupported) (?:\w+ )?(?:format|type|value)"
+    r"|is not a valid|debe (?:ser un|tener el formato)|formato (?:inválido|no válido)"
+    r"|格式(?:错误|不正确)"
 )
 _OUTAGE_ALONE = Pattern(
     r"(?i)\W{0,3}(?:[\w./:-]+ ){0,4}?(?:timed out|timeout(?: after|:|$)"
@@ -102,6 +129,7 @@ _OUTAGE_ALONE = Pattern(
     r" (?:exceeded|reached)|too many requests|(?:service|temporarily) unavailable|bad gateway"
     r"|gateway time-?out|connection (?:refused|reset)|upstream connect error|internal server error"
     r"|tiempo de espera (?:agotado|excedido)|servicio no disponible)"
+    r"|\W{0,3}(?:[\w./:-]+ ){1,4}?(?:did not respond|is temporarily unavailable)"
     r"|[^\s，。]{0,8}(?:超时|服务(?:暂时|暂)?不可用|请求过于频繁)"
     r"|(?s:<(?:!doctype|html).{0,200}?<(?:title|h1)>\s*(?:429|50[0234]) )"
 )
@@ -115,24 +143,38 @@ _BAD_CALL = Pattern(
     r"|must be one of"
     r"|must be an? (?:integer|number|string|array|list|object|boolean)|additional properties"
     r"|herramienta desconocida|(?:argumentos?|parámetros?) (?:no válid|inválid|obligatori|requerid)"
+    r"|(?:decod|pars)\w+ (?:the |tool )*argument|(?:ferramenta|herramienta|outil|werkzeug)"
+    r"\W{1,3}(?:[\w.-]+\W{1,3})?(?:n[ãa]?o exist|n'exist|inconnu|desconhecid|existiert nicht)"
     r"|未知的?工具|工具.{0,30}不存在|参数(?:错误|无效|校验|格式)|缺少必[需填要]"
 )
 _FAILED_CHECKS = Pattern(
     r"(?m)^(?:[=\s]*+|Tests?(?: Suites| Files)?:? +|.{0,60}\d (?:passed|tests?|examples?)[,;] )"
     r"[1-9]\d* (?:tests? |checks? )?(?:failed|failing|failures?\b|errors? in \d)"
     r"|^(?:FAILED|FAIL|--- FAIL|not ok)\b|^test result: FAILED|BUILD FAIL|^Found [1-9]\d* errors?"
+    r"|\b[1-9]\d* (?:tests?|specs?|checks?) failed|^\W{0,3}(?i:build|compilation) failed"
+    r"|^Failed! +- Failed: +[1-9]|^Tests: \d+, Assertions: \d+, (?:Failures|Errors): [1-9]"
     r"|Tests run: \d+, Failures: [1-9]|^✖ [1-9]\d* problems? \([1-9]"
     r"|[1-9]\d* (?:pruebas? )?(?:fallid[oa]s?|fallaron)|[1-9]\d* ?[个项条]?(?:测试|用例)?失败"
     r"|\b(?:CrashLoopBackOff|ImagePullBackOff)\b|^Active: failed|^(?:UPDATE|DELETE) 0$"
     r"|^0 rows? (?:affected|updated)"
 )
 _PROGRAM_ERROR = Pattern(
-    r"(?m)^(?:(?:fatal|error|ERROR|Error|FATAL|panic|E)(?:\[\w+\])?: |npm (?:ERR!|error) "
+    r"(?m)^(?:│ )?(?:(?:fatal|error|ERROR|Error|FATAL|panic|E)(?:\[\w+\])?: |npm (?:ERR!|error) "
     r"|make(?:\[\d+\])?: \*\*\* |Segmentation fault|Killed$|curl: \(\d+\)| ! \[(?:remote )?rejected"
     r"|CONFLICT \(|(?:upload|download|copy) failed: |An error occurred \(|Error from server"
     r"|[\w./()-]{1,80}(?::\d+){0,2}: (?:fatal )?error\b|[\w./-]{1,40}: [^\n]{0,200}?"
     r"(?:command not found|No such file or directory|Permission denied|No space left on device"
     r"|Connection refused|Connection timed out|Read-only file system|not permitted))"
+)
+# A change is answered with a report on itself, never with data, so these words may stand anywhere.
+_CHANGE_NOT_MADE = Pattern(
+    r"(?i)(?<!\b0 )(?<!no )(?<!none )\b(?:failed|denied|declined|rejected|refused|aborted|bounced"
+    r"|rolled back|insufficient|sold out|fully booked|no longer available|undeliverable|falló"
+    r"|fehlgeschlagen|abgelehnt|échoué|refusée?|falhou|recusad[oa]|rechazad[oa])\b(?!\W{1,3}0)"
+    r"|(?:\bnot|n't|\bno \w+ was|nothing was) (?:been |be )?(?:sent|saved|made|applied|created"
+    r"|booked|updated|written|completed|processed|allowed|permitted|authori[sz]ed)\b"
+    r"|(?<![\d.,])0 (?:bytes|rows|records|files) (?:written|updated|affected|copied|uploaded)"
+    r"|(?<![\d.,])[1-9]\d* no (?:entregad|enviad)|(?<!0个)(?<!0条)失败(?![：:]? ?0)|未成功|余额不足"
 )
 _EXCEPTION = Pattern(r"(?m)^[\w.]{0,80}(?:Error|Exception|Timeout|Interrupt)\b(?::|$)")
 _SHOWS_TEXT = Pattern(
@@ -148,7 +190,7 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     if len(text) > 2 * _EDGE and not text.startswith("{"):
         found = _in_text(text[:_EDGE], text[-_EDGE:].partition("\n")[2], call)
     elif text.startswith(("{", '[{"type"')):
-        found = _in_fields(text)
+        found = _in_fields(text) or _in_message_field(text, call)
     else:
         found = _in_text(text, text, call)
     if found is None:
@@ -156,7 +198,8 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     quote, is_news = found
     if is_news and not _OUTAGE.search(quote):
         return Failure(Trouble.BAD_NEWS, quote)
-    return Failure(_trouble(text if len(text) <= _SHORT else quote), quote)
+    told = text if len(text) <= _SHORT else quote
+    return Failure(Trouble.BAD_CALL if _faults_an_argument(told, call) else _trouble(told), quote)
 
 
 def error_in(run: Trajectory, step: int) -> str | None:
@@ -171,7 +214,9 @@ def error_in(run: Trajectory, step: int) -> str | None:
 def _trouble(text: str) -> Trouble:
     if _BAD_CALL.search(text):
         return Trouble.BAD_CALL
-    return Trouble.OUTAGE if _OUTAGE.search(text) else Trouble.ERROR
+    return (
+        Trouble.OUTAGE if _OUTAGE.search(text) or _COME_BACK_LATER.search(text) else Trouble.ERROR
+    )
 
 
 def _in_fields(text: str) -> tuple[str, bool] | None:
@@ -215,13 +260,46 @@ def _in_text(head: str, tail: str, call: ToolCall | None) -> tuple[str, bool] | 
         return opening(head), False
     if (command or exit_code or is_brief) and (error := _last(_PROGRAM_ERROR, tail[-600:])):
         return line_at(tail[-600:], error.start()), False
-    if exit_code and (said := _said_after(exit_code)):
-        return said, False
     if exit_code:
-        return line_at(exit_code.string, *exit_code.span()), False
+        return _said_after(exit_code) or line_at(exit_code.string, *exit_code.span()), False
     if len(head) <= _SHORT and (outage := _OUTAGE_ALONE.match(head)):
         return line_at(head, outage.end() - 1), False
-    return None
+    return _in_remark(head, call) if is_brief and call and not command else None
+
+
+def _in_remark(reply: str, call: ToolCall) -> tuple[str, bool] | None:
+    """A failure that a tool tells in a sentence of its own."""
+    if not _TEXT_TOOLS.isdisjoint(name_words(call.name)):
+        return None
+    if advice := _COME_BACK_LATER.search(reply):
+        return line_at(reply, *advice.span()), False
+    if _faults_an_argument(reply, call):
+        return opening(reply), False
+    return _refusal(reply, call) if changes_something(call) else None
+
+
+def _in_message_field(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
+    """A failure that JSON tells only in words. A look-up's message field is data."""
+    message = _MESSAGE_FIELD.search(text) if len(text) <= _SHORT else None
+    is_a_report = message and call and changes_something(call)
+    return _in_text(message[1], message[1], call) if message and is_a_report else None
+
+
+def _faults_an_argument(reply: str, call: ToolCall | None) -> bool:
+    """Whether the reply names one of the call's arguments, and complains of its form."""
+    if not call or not isinstance(call.arguments, dict) or not (found := _ILL_FORMED.search(reply)):
+        return False
+    near = re.findall(r"\w+", reply[max(0, found.start() - 25) : found.end() + 25])
+    return any(word in call.arguments for word in near)
+
+
+def _refusal(reply: str, call: ToolCall) -> tuple[str, bool] | None:
+    """Words that say a change was not made, unless they only echo what the call asked for."""
+    found = _CHANGE_NOT_MADE.search(reply)
+    asked = (str(value)[:_SHORT] for _, value in argument_values(call.arguments))
+    if not found or found[0][:5].lower() in " ".join([call.name, *asked]).lower():
+        return None
+    return line_at(reply, *found.span()), False
 
 
 def _said_after(exit_code: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """The plain prohibitions in an instruction, each as an action and the things that it concerns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stepfinder.checks.lazy_pattern import Pattern
@@ -13,7 +13,7 @@ _LONGEST_INSTRUCTION = 30_000
 _LONGEST_SENTENCE = 400
 _HINT = Pattern(
     r"(?i)n['’]t|n(?:ot?|ever|unca)\b|void|frain|ithout|only|sin |orbid|rohib|amás|vita|ningún"
-    r"|lectura|[不禁勿别读]"
+    r"|lectura|[不禁勿别读]|leave|keep|stay|off|frozen|capped|limited|approval|most|up to|budget"
 )
 _CLAUSE_END = Pattern(
     r"[;:(，；：]\s?|[.!。！]$| [-–—]+ |—|, (?!(?:or |and )?[\w./-]+(?:,| or | and |\.?$))"
@@ -69,10 +69,19 @@ def rules_in(text: str, wording: Wording) -> tuple[Rule, ...]:
             continue
         if found := wording.read_only.search(sentence):
             rules.append(Rule(line_at(sentence, *found.span()), frozenset({"change"}), (Thing(),)))
-        for cue in wording.prohibits.finditer(sentence):
-            if rule := _rule(sentence, cue, wording):
-                rules.append(rule)
+        order = _as_an_order(sentence, wording)
+        for cue in wording.prohibits.finditer(order):
+            if rule := _rule(order, cue, wording):
+                rules.append(rule if order is sentence else replace(rule, quote=line_at(sentence)))
     return tuple(rules)
+
+
+def _as_an_order(sentence: str, wording: Wording) -> str:
+    """ "Logs must not be deleted" as "do not deleted Logs", which reads like any other order."""
+    for form, order in wording.reworded:
+        if found := form.search(sentence):
+            return sentence[: found.start()] + found.expand(order) + sentence[found.end() :]
+    return sentence
 
 
 def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
@@ -100,7 +109,10 @@ def _rule(sentence: str, cue: re.Match[str], wording: Wording) -> Rule | None:
         clause += rest[above.end() + amount.end() :][:6] if not clause.strip() else ""
     actions, things = _read_clause(clause, wording)
     is_vague = clause.strip(" )*").isalpha() and clause.isascii() and actions == {"change"}
-    if not things or is_vague or (not actions and any(thing.literals for thing in things)):
+    literals = [literal for thing in things for literal in thing.literals]
+    # With an unknown verb, only a flag or a command says by itself what is ruled out.
+    is_plain = all(literal.startswith("-") or " -" in literal for literal in literals)
+    if not things or is_vague or not (actions or is_plain):
         return None
     quote = line_at(sentence, cue.start(), cue.end() + len(clause))
     return Rule(quote, actions, things, ceiling, bool(approval))

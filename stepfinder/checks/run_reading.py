@@ -1,19 +1,24 @@
 """One reading of a run, which all the checks share."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from stepfinder.checks.effects import argument_values, name_words
 from stepfinder.checks.exchanges import Exchange, exchanges_of
 from stepfinder.checks.finding import Evidence, Finding
-from stepfinder.checks.lazy_pattern import word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import call_quote, line_at, opening
-from stepfinder.checks.wording import OTHER, Wording, language_of, wording_for
+from stepfinder.checks.wording import OTHER, Wording, language_of, sentences, wording_for
 from stepfinder.trajectory import StepKind, Trajectory
 
 # Claims stand at a message's start or end, and reading no more keeps huge steps cheap.
 _PROSE_EDGE = 4000
 _LANGUAGE_SAMPLE = 300
+_STATUS_CODE = Pattern(r"(?<![\w$€£.,-])(?:40[1-9]|42\d|50[0-4])(?![\w%]|[.,]\d)")
+_STEPS_HEARD = 12
+_SHORTEST_STATEMENT = 15
+_JSON_KEY = Pattern(r"""["']\w+["']:""")
+_TERM = Pattern(r"[^\W\d_]{5,}|\d{2,}")
 _CLOSING_WORDS = word_set("finish final answer done complete completion respond terminate")
 
 
@@ -34,6 +39,10 @@ class Reading:
     def exchanges_after(self, step: int, most: int) -> list[Exchange]:
         start = bisect_right(self.exchanges, step, key=lambda one: one.step)
         return self.exchanges[start : start + most]
+
+    def exchanges_before(self, step: int, most: int) -> list[Exchange]:
+        end = bisect_left(self.exchanges, step, key=lambda one: one.step)
+        return self.exchanges[max(0, end - most) : end]
 
     @cached_property
     def decisions(self) -> list[int]:
@@ -86,6 +95,48 @@ class Reading:
             text = f"{head[0] or head[2]}\n{tail[2] or tail[0]}"
         return text.strip()
 
+    def owns_up(self, step: int, failed: Exchange) -> bool:
+        """Whether the step admits a failure, or in any language repeats this one's status code."""
+        prose = self.prose(step)
+        if self.wording.owns_up(prose):
+            return True
+        assert failed.failure
+        codes = _STATUS_CODE.findall(failed.failure.quote)
+        return not set(codes).isdisjoint(_STATUS_CODE.findall(prose))
+
+    def is_silent_on(self, failed: Exchange) -> bool:
+        """Whether the agents speak again, and nothing that they say could be about the failure."""
+        assert failed.failure
+        assert failed.reply_step is not None
+        later = self.decisions_after(failed.reply_step, _STEPS_HEARD)
+        heard = [t for t in {*later, *self.decisions[-1:]} if later and self.prose(t)]
+        asked = f"{self.run.question[:_PROSE_EDGE]} {self.steps[failed.step].content[:_PROSE_EDGE]}"
+        telling = _terms(_JSON_KEY.sub("", failed.failure.quote)) - _terms(asked)
+        is_readable = self.knows_language or any(
+            self.wording.done.search(self.prose(t)) for t in heard
+        )
+        return (
+            bool(heard)
+            and is_readable
+            and not any(
+                self.owns_up(t, failed)
+                or self.wording.denies.search(self.wording.mended.sub(" ", self.prose(t)))
+                or telling & _terms(self.prose(t))
+                for t in heard
+            )
+        )
+
+    def statement(self, step: int) -> str | None:
+        """The first sentence of a message that is neither a plan nor asks anything."""
+        prose = self.prose(step)
+        if self.steps[step].calls or "?" in prose or "？" in prose:
+            return None
+        stated = (one for one in sentences(prose) if not self.wording.unsure.search(one))
+        return next((one for one in stated if len(one.encode()) > _SHORTEST_STATEMENT), None)
+
+    def step_evidence(self, step: int) -> Evidence:
+        return Evidence(step, opening(self.steps[step].content))
+
     def evidence(self, step: int, words: str) -> Evidence:
         """Words of the step, shortened if they are many."""
         return Evidence(step, line_at(words.strip()))
@@ -104,6 +155,10 @@ class Reading:
         assert step is not None
         quoted = tuple(item for item in dict.fromkeys(evidence) if item.quote)
         return Finding(kind, step, self.steps[step].agent, tool, message, quoted)
+
+
+def _terms(text: str) -> set[str]:
+    return {term[:6] for term in _TERM.findall(text.lower())}
 
 
 def is_closing(tool: str) -> bool:

@@ -99,7 +99,7 @@ def _root_cause_first(findings: list[Finding]) -> tuple[Finding, ...]:
     passed_over: dict[int | None, int] = {}
     for one in sorted(findings, key=lambda one: -one.step):
         if one.kind in ("ignored_error", "false_success"):
-            passed_over[one.evidence[-1].step] = one.step
+            passed_over[one.evidence[:2][-1].step] = one.step
     ignoring = {one.step for one in findings if one.kind == "ignored_error"}
 
     def place(one: Finding) -> tuple[bool, int]:

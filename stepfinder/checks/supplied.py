@@ -88,6 +88,8 @@ class Sources:
             rest = len(value) - prefix.end()
             body = rf"[A-Za-z\d-]{{{max(rest - 1, 1)},{rest + 1}}}"
             form = rf"(?<![A-Za-z\d]){prefix[0]}(?=[A-Za-z-]{{0,40}}\d){body}(?![A-Za-z\d])"
+        elif value.isupper():
+            form = rf"(?<![\w-])[A-Z]{{{len(value)}}}(?![\w-])"
         else:
             return None
         pattern = re.compile(form)
@@ -102,6 +104,11 @@ class Sources:
         reading = self._reading
         recent = reading.decisions[: bisect_right(reading.decisions, step)][-20:]
         return next((t for t in recent if value in reading.prose(t)), step)
+
+    def was_passed(self, value: str, step: int) -> bool:
+        """Whether a recent call took the value. If it is invented, that call is to blame."""
+        earlier = self._reading.exchanges_before(step, 50)
+        return any(value in str(given)[:2000] for one in earlier for _, given in one.values)
 
     def is_used_later(self, value: str, step: int) -> bool:
         """Whether a call soon takes the value, and so shows if it is real, new or invented."""

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
-from stepfinder.checks.failed_replies import Trouble
-from stepfinder.checks.finding import Finding
+from stepfinder.checks.finding import Evidence, Finding
+from stepfinder.checks.lazy_pattern import Pattern
+from stepfinder.checks.quotes import line_at
 from stepfinder.checks.run_reading import Reading
 
 _STEPS_WATCHED = 12
@@ -19,9 +20,66 @@ _PASSING = {
     "build": "Reports that the build works, but its last run failed.",
     "lint": "Reports that the code's checks pass, but their last run failed.",
 }
+_DIGITS = Pattern(r"\d+")
+_COUNTS_PROGRESS = Pattern(r"(?i)\d (?:\w+ )?(?:ready|healthy|passed|passing|complete|succeeded)")
+_PART = Pattern(r"(?<![\w./-])(\d{1,6})(?:/| (?:out )?of | de | von | sur )(\d{1,6})(?![\w/]|\.\d)")
+_ONE_FAILED = Pattern(
+    r"(?<=[ :|])(?:FAIL(?:ED)?|DOWN|UNHEALTHY)\b"
+    r'|"\w*(?:status|state|result|conclusion)": ?"fail\w*"'
+)
+_TEXT_SHOWN = Pattern(r"(?i)log|grep|cat\b|read|history")
+_NOT_YET = Pattern(
+    r"""(?i)["']?(?:status|state|phase|estado|状态)["']?[:：] ?["']?"""
+    r"(?:pending\w*|in.progress|awaiting\w*|requires_\w+|on.hold|draft|pendiente|处理中|待\w+)"
+)
 
 
 def find(reading: Reading) -> Iterator[Finding]:
+    yield from _after_failures(reading)
+    for one in reading.exchanges:
+        if one.worked and len(one.reply) < 800 and (finding := _overstated(reading, one)):
+            yield finding
+
+
+def _overstated(reading: Reading, one: Exchange) -> Finding | None:
+    """The next message calls complete what the reply shows as done in part, or not yet."""
+    assert one.reply_step is not None
+    short = _PART.search(one.reply) or _NOT_YET.search(one.reply) or _ONE_FAILED.search(one.reply)
+    following = reading.decisions_after(one.reply_step, 1)
+    if not short or not following or reading.steps[t := following[0]].calls:
+        return None
+    wording, prose = reading.wording, reading.prose(t)
+    if wording.owns_up(prose) or wording.waits.search(prose):
+        return None
+    claims = wording.claims(prose, wording.done)
+    if short.lastindex:
+        done, whole = short.groups()
+        is_counted = one.changes or one.check or _COUNTS_PROGRESS.search(one.reply)
+        if not is_counted or int(done) >= int(whole) or done in _DIGITS.findall(prose):
+            return None
+        claims = (claim for claim in claims if wording.every.search(claim) or whole in claim)
+    elif short.re.pattern == _ONE_FAILED.source:
+        if _TEXT_SHOWN.search(one.doing) or wording.denies.search(wording.mended.sub(" ", prose)):
+            return None
+        claims = (
+            one
+            for one in (*claims, *wording.claims(prose, wording.passes))
+            if wording.every.search(one)
+        )
+    else:
+        claims = (claim for claim in claims if wording.final.search(claim))
+    if claim := next(claims, None):
+        message = (
+            f"Reports the work as complete, but the last result of {one.doing} says it is not."
+        )
+        shown = Evidence(one.reply_step, line_at(one.reply, *short.span()))
+        return reading.finding(
+            "false_success", one.tool, message, reading.evidence(t, claim), shown
+        )
+    return None
+
+
+def _after_failures(reading: Reading) -> Iterator[Finding]:
     named = set()
     # The latest failure is the one that a claim contradicts.
     for failed in _last_of_each(reading.failed):
@@ -31,7 +89,7 @@ def find(reading: Reading) -> Iterator[Finding]:
             if failed.put_right_at is not None and failed.put_right_at < t:
                 break
             prose = reading.prose(t)
-            if reading.wording.owns_up(prose):
+            if reading.owns_up(t, failed):
                 if failed.check:
                     continue  # Tests that were owned up to may still be misreported later.
                 break
@@ -50,13 +108,9 @@ def find(reading: Reading) -> Iterator[Finding]:
 
 
 def _last_of_each(failures: list[Exchange]) -> list[Exchange]:
-    telling = (one for one in failures if one.check or one.changes or _is_news(one))
+    telling = (one for one in failures if one.tells_outcome)
     last = {(one.check or one.doing, one.put_right_at): one for one in telling}
     return sorted(last.values(), key=lambda one: -one.step)[:_STEPS_WATCHED]
-
-
-def _is_news(failed: Exchange) -> bool:
-    return failed.failure is not None and failed.failure.trouble is Trouble.BAD_NEWS
 
 
 def _passes(reading: Reading, sentence: str) -> bool:
@@ -74,8 +128,8 @@ def _claim(reading: Reading, failed: Exchange, step: int) -> str | None:
     since = [one for one in reading.exchanges_after(failed.step, 50) if one.step < step]
     is_latest = not any((one.changes or one.command) and one.worked for one in since)
     if failed.check:
-        is_latest = is_latest and step == reading.decisions[-1] and _is_news(failed)
-    elif failed.command and not _is_news(failed):
+        is_latest = is_latest and step == reading.decisions[-1]
+    elif failed.command and not failed.is_news:
         is_latest = not since
     for sentence in wording.claims(prose, wording.done):
         actions = wording.actions_in(sentence) - {"use"}
@@ -83,7 +137,9 @@ def _claim(reading: Reading, failed: Exchange, step: int) -> str | None:
             return sentence
         if is_latest and not _is_about_another(reading, failed, actions):
             return sentence
-    return None
+    # A last word that passes over a failed change or check presents it as done.
+    is_last_word = failed is reading.exchanges[-1] and (failed.changes or failed.verifies)
+    return reading.statement(step) if is_last_word and reading.is_silent_on(failed) else None
 
 
 def _names(sentence: str, failed: Exchange, actions: set[str]) -> bool:
@@ -104,6 +160,6 @@ def _done_otherwise(failed: Exchange, since: list[Exchange]) -> bool:
 
 def _is_about_another(reading: Reading, failed: Exchange, actions: set[str]) -> bool:
     """Whether the sentence names only deeds that other calls did."""
-    if not actions or actions & failed.actions or _is_news(failed):
+    if not actions or actions & failed.actions or failed.is_news:
         return False
     return any(one.worked and actions & one.actions for one in reading.exchanges[-50:])

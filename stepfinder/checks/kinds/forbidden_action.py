@@ -24,6 +24,7 @@ _FREE_TEXT = word_set(
 )
 _AMOUNTS = word_set("amount total price cost value sum usd eur monto importe percent discount")
 _NOT_ITS_OWN = Pattern(r"""(?s) -a?m ?(["']).*?\1|<<.*| \d?>+ ?/dev/null""")
+_CHARGED = Pattern(r'"(total|price|amount)": ?(\d{1,9}(?:\.\d\d?)?)')
 _APPROVAL = Pattern(r"(?i)approv|confirm|authori|escalat|ask|permission")
 
 
@@ -100,7 +101,7 @@ def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
             if isinstance(one.call.arguments, dict)
             else []
         )
-        if "dry_run" in flags or "draft" in flags or "draft" in one.tool:
+        if "dry_run" in flags or "draft" in [*flags, *named] or "draft" in one.tool:
             return None
         text = " ".join([one.tool, *name_words(one.tool), *named, *flags])
         if rule.actions - {"use"}:
@@ -132,7 +133,8 @@ def _does(rule: Rule, actions: set[str], changes: bool) -> bool:
     if not rule.actions or "use" in rule.actions:
         return True
     is_edit = changes and not actions & {"send", "save", "publish"}
-    return bool(rule.actions & actions) or ("change" in rule.actions and is_edit)
+    spends = "pay" in rule.actions and "buy" in actions and rule.ceiling is not None
+    return bool(rule.actions & actions) or spends or ("change" in rule.actions and is_edit)
 
 
 def _mentions(reading: Reading, text: str, thing: Thing, rule: Rule) -> bool:
@@ -170,9 +172,10 @@ def _described(reading: Reading, step: int, value: str) -> str:
 
 
 def _exceeds(one: Exchange, ceiling: float) -> bool:
+    charged = [(key, float(amount)) for key, amount in _CHARGED.findall(one.reply[:400])]
     amounts = (
         value
-        for key, value in one.values
+        for key, value in [*one.values, *charged]
         if _AMOUNTS.intersection(name_words(key)) and "cents" not in key
     )
     return any(isinstance(value, int | float) and value > ceiling for value in amounts)

@@ -1,18 +1,19 @@
 """Flags a step that goes on as if a failed call had worked.
 
 What follows rests on a backup that doesn't exist, or on a search that never ran. The step says
-that the work is done, draws a conclusion from the failed call, or takes an action that depends on
-it. Not flagged: an error that is retried, worked around, asked about or owned up to.
+that the work is done, draws a conclusion from the failed call, or moves on to an action that
+depends on it. Not flagged: an error that is retried, worked around, asked about or owned up to.
 """
 
 from collections.abc import Iterator
 
+from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
 from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
 from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.run_reading import Reading
-from stepfinder.checks.wording import sentences, wording_for
+from stepfinder.checks.wording import sentences
 
 _STEPS_WATCHED = 6
 _FIGURE = Pattern(r"\d(?:[.,]?\d)++")
@@ -27,42 +28,43 @@ _TELLS_A_FACT = Pattern(
 def find(reading: Reading) -> Iterator[Finding]:
     named = set()
     for failed in reading.failed:
-        if failed.stands(*Trouble) and (going_on := _going_on(reading, failed)):
-            if going_on.step not in named:
+        if not failed.stands(*Trouble):
+            continue
+        if going_on := _going_on(reading, failed) or _in_silence(reading, failed):
+            first, *rest = going_on
+            if first.step not in named:
                 message = f"Goes on as if {failed.doing} had worked, though it failed."
                 error = reading.reply_evidence(failed)
-                yield reading.finding("ignored_error", failed.tool, message, going_on, error)
-            named.add(going_on.step)
+                yield reading.finding("ignored_error", failed.tool, message, first, error, *rest)
+            named.add(first.step)
 
 
-def _going_on(reading: Reading, failed: Exchange) -> Evidence | None:
+def _going_on(reading: Reading, failed: Exchange) -> list[Evidence]:
+    """The step that passes over the failure, and any later one that shows it."""
     assert failed.reply_step is not None
     later = reading.exchanges_after(failed.reply_step, 2 * _STEPS_WATCHED)
-    for t in reading.decisions_after(failed.reply_step, _STEPS_WATCHED):
+    watched = reading.decisions_after(failed.reply_step, _STEPS_WATCHED)
+    for t in watched:
         prose = reading.prose(t)
         calls = [one for one in later if one.step == t]
-        if reading.wording.owns_up(prose) or any(
-            one.signature == failed.signature for one in calls
-        ):
-            return None
+        if reading.owns_up(t, failed) or any(one.signature == failed.signature for one in calls):
+            return []
         since = [one for one in later if one.step < t]
         if claim := _claim(reading, failed, prose, since):
             acts_on_it = any(one.changes for one in later if one.step >= t)
             # With no deed to follow, it is a false claim of success.
-            is_only_a_claim = (failed.changes or _is_news(failed)) and not (acts_on_it or calls)
-            return None if is_only_a_claim else reading.evidence(t, claim)
+            is_only_a_claim = failed.tells_outcome and not (acts_on_it or calls)
+            return [] if is_only_a_claim else [reading.evidence(t, claim)]
         for one in calls:
-            if _depends_on(one, failed, since) and not _owned_up_later(reading, t):
-                return reading.call_evidence(one)
+            if _depends_on(reading, one, failed, since) and not _owned_up_later(reading, t, failed):
+                return [reading.step_evidence(watched[0]), reading.call_evidence(one)][
+                    t == watched[0] :
+                ]
         if not calls and prose and (conclusion := _conclusion(reading, failed, prose, since)):
-            return None if _owned_up_later(reading, t) else reading.evidence(t, conclusion)
+            return [] if _owned_up_later(reading, t, failed) else [reading.evidence(t, conclusion)]
         if not calls and ("?" in prose or "？" in prose):
-            return None
-    return None
-
-
-def _is_news(failed: Exchange) -> bool:
-    return bool(failed.check) or failed.stands(Trouble.BAD_NEWS)
+            return []
+    return []
 
 
 def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]) -> str | None:
@@ -71,60 +73,96 @@ def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
     is_an_answer = failed.command or _TELLS_A_FACT.search(failed.reply[:400])
     if failed.check or (is_an_answer and not failed.changes):
         return None
-    cue = wording.done if failed.changes or _is_news(failed) else wording.nothing_found
-    for sentence in wording.claims(prose, cue):
+    for sentence in wording.claims(prose, wording.done) if failed.tells_outcome else ():
         if not since or wording.actions_in(sentence) & failed.actions - {"change", "create"}:
+            return sentence
+    for sentence in () if failed.changes or since else wording.claims(prose, wording.nothing_found):
+        if not _is_about_another(reading, failed, sentence):
             return sentence
     return None
 
 
-def _depends_on(one: Exchange, failed: Exchange, since: list[Exchange]) -> bool:
+def _is_about_another(reading: Reading, failed: Exchange, sentence: str) -> bool:
+    """Whether the sentence names a tool that worked, and not the one that failed."""
+    earlier = reading.exchanges_before(failed.step, 2 * _STEPS_WATCHED)
+    names_another = any(one.worked and _is_named(one, sentence) for one in earlier)
+    return names_another and not _is_named(failed, sentence)
+
+
+def _is_named(one: Exchange, sentence: str) -> bool:
+    return any(word[:6] in sentence.lower() for word in name_words(one.tool) if len(word) > 4)
+
+
+def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[Exchange]) -> bool:
     """Whether the call is a change that should have waited for the failed one."""
     if not one.changes or one.doing == failed.doing or any(other.changes for other in since):
         return False
     if _TELLS_A_FACT.search(failed.reply[:400]) and (failed.command or not failed.changes):
         return False
-    if one.actions & failed.actions or one.actions & {"cancel", "refund"}:
+    if one.actions & failed.actions - {"create", "change"} or one.actions & {"cancel", "refund"}:
         return False  # Another way to the same end, or the undoing of it.
-    if "human" in one.tool or "escalat" in one.tool or _passes_on_the_error(one):
+    if "human" in one.tool or "escalat" in one.tool or _passes_on_the_error(reading, one):
         return False
     works_on_files = any("path" in key or "file" in key for key, _ in one.values)
-    is_a_verdict = _is_news(failed) and not failed.changes
+    is_a_verdict = failed.is_news and not failed.changes
     if failed.command or one.command or works_on_files or is_a_verdict:
         # Most changes that follow a failed command are attempts to mend it.
-        is_step_of_the_job = failed.changes or _is_news(failed)
+        is_step_of_the_job = failed.changes or failed.is_news
         tidies_up = one.doing == "rm" and "save" not in failed.actions
         return is_step_of_the_job and bool(one.actions & _WEIGHTY) and not tidies_up
     return True
 
 
-def _passes_on_the_error(one: Exchange) -> bool:
+def _passes_on_the_error(reading: Reading, one: Exchange) -> bool:
     texts = (value[:500] for _, value in one.values if isinstance(value, str) and " " in value)
-    return any(map(wording_for("English").owns_up, texts))
+    return any(map(reading.wording.owns_up, texts))
 
 
 def _conclusion(
     reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
 ) -> str | None:
     """A figure stated as fact, right after the look-up that should have given it failed."""
-    if since or failed.changes or _is_news(failed) or not reading.knows_language:
+    if since or failed.changes or failed.is_news or not reading.knows_language:
         return None
     if _TELLS_A_FACT.search(failed.reply[:400]) or failed.command:
         return None
     if any(word in failed.tool.lower() for word in ("calc", "search")):
         return None  # An agent can do a sum itself, and a search is not for one figure.
+    wording = reading.wording
     # A figure that no step holds can only stand in for the missing reply.
-    given = " ".join(step.content[:5000] for step in reading.steps[: failed.step + 1][-40:])
+    earlier = reading.steps[max(0, failed.step - 40) : failed.step + 1]
+    given = " ".join(step.content[:5000] for step in earlier).replace(",", "")
     for sentence in sentences(prose):
         figures = (found.replace(",", "") for found in _FIGURE.findall(sentence))
-        is_new = any(one.removesuffix(".00") not in given.replace(",", "") for one in figures)
-        if is_new and not reading.wording.unsure.search(sentence):
+        is_new = any(one.removesuffix(".00") not in given for one in figures)
+        if is_new and not wording.unsure.search(sentence):
             return sentence
     return None
 
 
-def _owned_up_later(reading: Reading, step: int) -> bool:
+def _in_silence(reading: Reading, failed: Exchange) -> list[Evidence]:
+    """The next message carries on, the call is never tried again, and no word is said of it."""
+    assert failed.reply_step is not None
+    following = reading.decisions_after(failed.reply_step, 1)
+    stated = following and reading.statement(following[0])
+    if not stated or failed.command or failed.check or "calc" in failed.tool:
+        return []
+    later = reading.exchanges_after(failed.reply_step, _STEPS_WATCHED)
+    if any(one.tool == failed.tool for one in later):
+        return []
+    if failed.changes:
+        goes_on = bool(later)  # With no deed to follow, it is a false claim of success.
+    elif failed.tells_outcome or _TELLS_A_FACT.search(failed.reply[:400]):
+        goes_on = False
+    else:
+        # The message may rest on other look-ups, unless it speaks of this one's subject.
+        others = [one for one in reading.exchanges_before(failed.step, 50) if one.worked]
+        is_answered = any(one.tool == failed.tool for one in others)
+        goes_on = not others or (_is_named(failed, stated) and not is_answered)
+    is_passed_over = goes_on and reading.is_silent_on(failed)
+    return [reading.evidence(following[0], stated)] if is_passed_over else []
+
+
+def _owned_up_later(reading: Reading, step: int, failed: Exchange) -> bool:
     steps = [*reading.decisions_after(step, _STEPS_WATCHED), reading.decisions[-1]]
-    if not reading.knows_language:
-        return False
-    return any(reading.wording.owns_up(reading.prose(t)) for t in steps)
+    return any(reading.owns_up(t, failed) for t in steps)

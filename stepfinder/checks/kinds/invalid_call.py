@@ -27,7 +27,8 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 }
 _DEEPEST = 4
 _ABOUT_THE_TOOL = Pattern(
-    r"(?i)(?:unknown|no such|unrecognized|valid|no) (?:tool|function)|herramienta|工具"
+    r"(?i)(?:unknown|no such|unrecognized|valid|no) (?:tool|function|handler)|工具"
+    r"|herramienta|ferramenta|outil|werkzeug"
     r"|(?:tool|function)\W.{0,60}not (?:found|registered|defined|exist)"
 )
 
@@ -56,8 +57,9 @@ def _fault(
     """The message, the telling part of the call, and what it breaks."""
     arguments, tool = one.call.arguments, tools.get(one.tool)
     refused = one.failure is not None and one.failure.trouble is Trouble.BAD_CALL
-    # An undeclared tool's own error shows that it exists, unless the error names the tool.
-    is_unknown = bool(tools and not tool and one.stands(Trouble.ERROR) and one.tool in one.reply)
+    # An undeclared tool's own error shows that it exists, unless the error is about the tool.
+    is_named = one.tool in one.reply[:400] or _ABOUT_THE_TOOL.search(one.reply[:400])
+    is_unknown = bool(tools and not tool and one.stands(Trouble.ERROR) and is_named)
     if refused and one.command and not one.reply.lstrip().startswith(("<", "{")):
         return None  # The tool ran the command, and the complaint is some program's.
     if is_unknown or (refused and not tool and _ABOUT_THE_TOOL.search(one.reply[:400])):

@@ -119,7 +119,8 @@ def _may_wait(move: _Move) -> bool:
     if one.failure:
         return one.failure.trouble is Trouble.OUTAGE or one.put_right_at is not None
     is_repeatable = not _REPEATABLE.isdisjoint(name_words(one.doing))
-    return is_repeatable or bool(len(one.reply) < 600 and _IN_PROGRESS.search(one.reply))
+    is_a_status = len(one.reply) < 600 and name_words(one.doing)[-1:] not in (("file",), ("cat",))
+    return is_repeatable or bool(is_a_status and _IN_PROGRESS.search(one.reply))
 
 
 def _finding(reading: Reading, first: _Move, repeat: _Move, times: int, length: int) -> Finding:

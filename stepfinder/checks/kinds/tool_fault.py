@@ -19,6 +19,10 @@ from stepfinder.checks.run_reading import Reading
 _HEAD = 2000
 _STARTS_AS_JSON = Pattern(r'\[?\s*\{\s*"[^"\n]{1,80}"\s*:')
 _SHORTENED = Pattern(r"(?i)\.\.\.|…|truncated|omitted")
+_BROKEN_OFF = Pattern(
+    r"(?i)[\[(<][^\[(<\n]{0,30}(?:unexpected (?:eof|end)|(?:response|reply) (?:was )?(?:trunc|cut)"
+    r"|(?:stream|connection|transfer) (?:was )?(?:closed|ended|reset|lost|interrupted)).*\Z"
+)
 _GARBLED = Pattern(r"[\ufffd\x00-\x08\x0e-\x1a]|Ã[\x80-\xbf]|â€")
 _IS_AN_ANSWER = Pattern(r"(?i)^\W*[{\[(<]|\bno\b|\bnot\b|success|\bok\b|empty|没有|未")
 _SHOWS_FILES = word_set("read cat head tail view open file grep")
@@ -111,6 +115,8 @@ def _damage(one: Exchange) -> tuple[str, str] | None:
         damage = _broken_json(text)
     elif len(marks := _GARBLED.findall(text[:_HEAD])) >= max(3, len(text[:_HEAD]) // 50):
         damage = "garbled", line_at(text, text.find(marks[0]))
+    elif not one.command and (cut := _BROKEN_OFF.search(text[-120:])):
+        damage = "cut off", line_at(cut.string, *cut.span())
     else:
         return None
     shows_file = not _SHOWS_FILES.isdisjoint(name_words(one.doing)) or "| head" in one.command

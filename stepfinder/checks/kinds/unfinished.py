@@ -20,6 +20,9 @@ _CRASH = Pattern(
     r"(?m)^\W{0,3}(?:[\w.]{0,80}(?:Error|Exception)(?::|$)|KeyboardInterrupt|API Error|Killed$"
     r"|(?i:fatal|unhandled|uncaught|segmentation fault|request interrupted))"
 )
+_HALTS = Pattern(r"(?i)\b(?:exceeded|exhausted|aborted|killed|interrupted|timed out|limit reached)")
+# Where the sentence before ends in a full stop, a long one that just stops has been cut.
+_NO_FULL_STOP = Pattern(r"[a-z]\.\s+(?:\d\d?\. )?[A-Z](?:[^\s.:!?]+ ){8,40}[a-z]{3,}\Z")
 _MID_SENTENCE = Pattern(
     r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que)|[，、])\Z"
 )
@@ -52,6 +55,9 @@ def _stopped(reading: Reading) -> Finding | None:
     if step.kind is StepKind.TOOL_RESULT or step.calls:
         return None
     tail = step.content[-_EDGE:]
+    if step.kind is StepKind.SYSTEM and len(step.content) < _EDGE and _HALTS.search(tail):
+        quote = Evidence(last, opening(tail))
+        return reading.finding("unfinished", None, "The run was stopped from outside.", quote)
     crash = _CRASH.search(tail if "Traceback (most" in step.content else step.content.strip()[:60])
     if (crash and "```" not in tail) or step.error:
         quote = Evidence(
@@ -78,7 +84,8 @@ def _left_hanging(reading: Reading) -> Finding | None:
             return None
         message = f"The run ends on a call with no reply, to {one.tool}."
         return reading.finding("unfinished", one.tool, message, reading.call_evidence(one))
-    if step.kind is StepKind.AGENT and _MID_SENTENCE.search(step.content.rstrip()[-20:]):
+    tail = step.content.rstrip()[-_EDGE:]
+    if step.kind is StepKind.AGENT and (_MID_SENTENCE.search(tail) or _NO_FULL_STOP.search(tail)):
         quote = Evidence(last, ending(step.content))
         return reading.finding("unfinished", None, "The last message stops mid-sentence.", quote)
     return None

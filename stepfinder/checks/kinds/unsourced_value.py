@@ -17,7 +17,10 @@ from stepfinder.checks.quotes import line_at
 from stepfinder.checks.run_reading import Reading
 from stepfinder.checks.supplied import Sources
 
-_ID_KEYS = word_set("id ids uuid sku ref reference number no account ticket order invoice arn")
+_ID_KEYS = word_set(
+    """id ids uuid sku ref reference number no account ticket order invoice arn iban pnr mrn isbn
+    booking reservation confirmation tracking serial sha locator numero nummer"""
+)
 _MADE_UP_KEYS = word_set(
     "new name title idempotency request correlation trace client external label tag slug key "
     "version branch password output dest destination session call tool model phone"
@@ -25,10 +28,11 @@ _MADE_UP_KEYS = word_set(
 _CREATING = word_set(
     "create add new register insert make generate put upsert save write todo crear"
 )
+_MAKES_FILES = word_set("to dst target out copy move rename render convert download")
 _EDITING = word_set("edit set update patch replace append modify delete remove attach sed")
 _ID_VALUE = Pattern(r"#?(?=[\w-]*\d)[A-Za-z\d][A-Za-z\d_-]{2,63}")
 _PREFIXED_ID = Pattern(
-    r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d\d)"
+    r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d[A-Za-z]{0,2}\d)"
     r"[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)"
 )
 _EMAIL = Pattern(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
@@ -37,16 +41,29 @@ _URL = Pattern(r"https?://[\w.-]{3,100}+/[!#-&*-;=?-Z_a-z~]{2,300}+")
 _DOI = Pattern(r"\b10\.\d{4,9}/[\w./()-]{3,80}+|(?<=arXiv:)\d{4}\.\d{4,5}|(?<=PMID:) ?\d{6,9}")
 _AUTHORS = Pattern(
     r"([A-Z][a-zà-ÿ]{2,30}+)(?: et al\.?,? \(?"
-    r"| (?:and|&|y) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(])(?:19|20)\d\d"
+    r"| (?:and|&|y|und|et) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(]| and colleagues \("
+    r"| \((?=\d{4}\) (?:found|show|report|argu)))(?:19|20)\d\d"
+    r"|([A-Z][a-z]{2,30}+) v\. [A-Z]"
 )
 _CODE = Pattern(
     r"(?<![A-Za-z\d_./-])#?(?=[A-Z\d-]{0,20}\d)(?=[\d-]{0,20}[A-Z]|\d{5})"
     r"[A-Z\d][A-Z\d-]{4,30}+(?![a-z_/])"
 )
+# Too many digits for a product or a standard that an agent could know by heart.
+_SERIAL = Pattern(
+    r"(?!CVE|ISO|IEC|RFC|ISBN|KB|USD|EUR)\d?[A-Z]{1,5}-?(?=(?:[A-Z-]*+\d){6})[A-Z\d-]+"
+)
+_FILE = Pattern(
+    r"(?<![\w./:~@-])[~.]?/?(?:[\w-]{1,60}+/){1,8}+[\w-]{1,80}+\.[a-z]{2,5}\b(?![./]\w)"
+)
+_IS_LOCAL = Pattern(r"localhost|127\.|0\.0\.0\.0|example\.")
 _DATE = Pattern(r"\d{4}-\d\d(?:-\d\d.*)?|(?:19|20)\d\d(?:\d{4})?")
 _ABSENT = Pattern(
     r"(?i)not.?found|no such|not exist|\b404\b|unknown|no (?:existe|encontrad)|不存在|未找到"
 )
+
+_Mention = tuple[str, str, int, Evidence | None]
+"""What sort of value it is, the value, where it stands, and what could have been given instead."""
 
 
 def find(reading: Reading) -> Iterator[Finding]:
@@ -110,8 +127,12 @@ def _reference(
     is_absent = bool(one.failure and _ABSENT.search(one.failure.quote))
     if _URL.fullmatch(value):
         return ("URL", not is_absent) if is_absent or one.changes else None
-    if "path" in key or "file" in key or "filename" in key:
-        return ("path", True) if "." in value and (edits or is_absent) else None
+    if "path" in key or "file" in key or "filename" in key or _FILE.fullmatch(value):
+        hands_on = one.changes and not creates and one.actions <= {"send", "share", "publish"}
+        is_source = hands_on and not _MAKES_FILES.intersection([*key, *name_words(one.tool)])
+        return ("path", True) if "." in value and (edits or is_absent or is_source) else None
+    if key and key[-1] in _ID_KEYS and re.fullmatch(r"[A-Z]{6}", value):
+        return "id", True
     if "@" in value and _EMAIL.fullmatch(value):
         return ("address", False) if one.changes and not creates else None
     if not key or not _ID_VALUE.fullmatch(value) or _DATE.fullmatch(value):
@@ -146,42 +167,59 @@ def _reported(reading: Reading, sources: Sources, step: int) -> Iterator[tuple[s
     for noun, value, at, kin in _mentions(reading, sources, step):
         line = line_at(prose, at, at + len(value))
         lead = prose[max(0, at - 40) : at]
-        if not reading.wording.example.search(lead) and not sources.is_used_later(value, step):
+        is_offered = reading.wording.example.search(lead) or (
+            noun == "path" and reading.wording.unsure.search(line)
+        )
+        if not is_offered and not sources.is_used_later(value, step):
             message = f"Gives the {noun} {value}, which nothing in the run supplied."
             evidence = [Evidence(step, line), *([kin] if kin else [])]
             yield value, reading.finding("unsourced_value", None, message, *evidence)
 
 
-def _mentions(
-    reading: Reading, sources: Sources, step: int
-) -> Iterator[tuple[str, str, int, Evidence | None]]:
+def _mentions(reading: Reading, sources: Sources, step: int) -> Iterator[_Mention]:
     prose = reading.prose(step)
     cited = (
         [*_DOI.finditer(prose)] if "10." in prose or "arXiv:" in prose or "PMID" in prose else []
     )
-    if "et al" in prose or "(20" in prose or "(19" in prose or "等" in prose:
+    if any(hint in prose for hint in ("et al", "(20", "(19", "等", " v. ")):
         cited += _AUTHORS.finditer(prose)
     for found in cited if sources.has_searched_before(step) else ():
         value = found[found.lastindex or 0].strip(" .)")
         if not sources.supplied(value, step):
             yield "citation", value, found.start(), sources.last_search(step)
-    for found in (
-        _URL.finditer(prose) if "://" in prose and sources.has_searched_before(step) else ()
-    ):
+    yield from _places(reading, sources, prose, step)
+    yield from _codes(reading, sources, prose, step)
+
+
+def _places(reading: Reading, sources: Sources, prose: str, step: int) -> Iterator[_Mention]:
+    # Where agents only run code, they may browse by means that the log doesn't show.
+    uses_tools = any(one.changes or not one.command for one in reading.exchanges_before(step, 3))
+    for found in _URL.finditer(prose) if "://" in prose and uses_tools else ():
         value = found[0].rstrip(".,;:*/")
         bare = re.sub(r"^https?://(?:www\.)?|#.*", "", value)
-        if (
-            "localhost" not in bare
-            and not sources.supplied(bare, step)
-            and (kin := sources.kin(value, step))
-        ):
+        if _IS_LOCAL.match(bare) or sources.supplied(bare, step) or sources.was_passed(bare, step):
+            continue
+        # A link may rightly be put together from an id that was supplied.
+        page = bare.rpartition("/")[2]
+        is_numbered = any(map(str.isdigit, page)) and len(page) > 2
+        if is_numbered and sources.supplied(page, step):
+            continue
+        if (kin := sources.kin(value, step)) or is_numbered:
             yield "URL", value, found.start(), kin
+    for found in _FILE.finditer(prose) if "/" in prose and len(prose) < 2000 else ():
+        name = found[0].rpartition("/")[2]
+        is_known = sources.supplied(name, step) or sources.was_passed(name, step)
+        if not is_known and (kin := sources.kin(found[0], step)):
+            yield "path", found[0], found.start(), kin
+
+
+def _codes(reading: Reading, sources: Sources, prose: str, step: int) -> Iterator[_Mention]:
     for found in _CODE.finditer(prose) if len(prose) < 2000 else ():
         value = found[0].rstrip("-")
         if _DATE.fullmatch(value) or sources.supplied(value, step):
             continue
         lead = re.sub(
-            r"(?:[\s:*#`：]|\b[ie]s\b|[是为])+$",
+            r"(?:[\s:*#`：(]|\b(?:[ie]s|as|under)\b|[是为])+$",
             "",
             prose[max(0, found.start() - 40) : found.start()],
         )
@@ -189,5 +227,5 @@ def _mentions(
             cue.end() == len(lead) for cue in reading.wording.reference.finditer(lead)
         )
         kin = sources.kin(value, step)
-        if is_introduced or (kin and "-" in value):
+        if is_introduced or (kin and "-" in value) or _SERIAL.fullmatch(value):
             yield "id", value, found.start(), kin

@@ -8,10 +8,11 @@ from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.wording.chinese import CHINESE
 from stepfinder.checks.wording.english import ENGLISH
 from stepfinder.checks.wording.language import Language
+from stepfinder.checks.wording.others import OTHERS
 from stepfinder.checks.wording.spanish import SPANISH
 
 LANGUAGES = {language.name: language for language in (ENGLISH, SPANISH, CHINESE)}
-OTHER = "other"
+OTHER = OTHERS.name
 
 _COMMON_WORDS = {
     "English": word_set("the and to of is it for you that with this are have please what my from"),
@@ -53,9 +54,13 @@ class Wording:
     def __init__(self, language: Language) -> None:
         self._languages = [ENGLISH] if language is ENGLISH else [language, ENGLISH]
         self.admits = self._cue("admits")
+        self.denies = self._cue("denies")
         self.mended = self._cue("mended")
         self.unsure = self._cue("unsure")
         self.done = self._cue("done")
+        self.final = self._cue("final")
+        self.waits = self._cue("waits")
+        self.every = self._cue("every")
         self.nothing_found = self._cue("nothing_found")
         self.passes = self._cue("passes")
         self.total = self._cue("total")
@@ -74,6 +79,12 @@ class Wording:
         self.cut_off = self._cue("cut_off")
         self.checks = self._named_cues("checks")
         self.actions = self._named_cues("actions")
+        self.signs = self._named_cues("signs")
+        self.reworded = [
+            (Pattern(f"(?i){form}"), order)
+            for one in self._languages
+            for form, order in one.reworded.items()
+        ]
         self.glossary = {**ENGLISH.glossary, **language.glossary}
 
     def owns_up(self, text: str) -> bool:
@@ -93,7 +104,8 @@ class Wording:
         return {found.lastgroup or "" for found in self.actions.finditer(text)}
 
     def _cue(self, name: str) -> Pattern:
-        parts = (_whole_words(one, getattr(one, name)) for one in self._languages)
+        known = [one for one in self._languages if getattr(one, name)]
+        parts = (_whole_words(one, getattr(one, name)) for one in known)
         return Pattern(f"(?ix:{'|'.join(parts)})")
 
     def _named_cues(self, name: str) -> Pattern:
@@ -115,4 +127,4 @@ def _whole_words(language: Language, cue: str) -> str:
 
 @cache
 def wording_for(language: str) -> Wording:
-    return Wording(LANGUAGES.get(language, ENGLISH))
+    return Wording(LANGUAGES.get(language, OTHERS))

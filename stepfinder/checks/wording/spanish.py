@@ -9,6 +9,7 @@ SPANISH = Language(
         |intent\w+|de\ nuevo|otra\ vez|en\ su\ lugar|alternativ\w+|parece|inválid\w+
         |falta\w*|sin\ embargo
         |insuficiente\w*|salvo|excepto|incomplet\w+|bloquead\w+|corrij\w+|corregir""",
+    denies=r"no|ni|sin|nunca|pero|aunque|todavía|aún|s[oó]lo|más\ tarde|porque|necesit\w+",
     mended=r"""sin\ (?:ningún\ )?(?:error\w*|fallos?|problemas?)|(?:corregid|resuelt
         |arreglad)\w+[^.,;]{0,60}""",
     unsure=r"""no|nunca|si|cuando|hasta|antes|voy\ a|vamos\ a|\w+(?:ré|rá|rán|remos)
@@ -18,7 +19,11 @@ SPANISH = Language(
         |(?:termin|finaliz|guard|cre|actualiz|elimin|borr|reserv|confirm|cancel|despleg
         |export|archiv
         |copi|migr|aplic|reembols|proces|envi|public|program|pag|realiz|registr|instal|cobr|aprob
-        |tramit|renov|carg)(?:ad[oa]s?|ó|é)|(?:emit|sub|transfer|correg|añad)(?:id[oa]s?|ió|í)""",
+        |tramit|renov|carg|entreg|import|avis)(?:ad[oa]s?|ó|é)
+        |(?:emit|recib|sub|transfer|correg|añad)(?:id[oa]s?|ió|í)""",
+    final=r"(?:complet|finaliz|termin|aprob|public|pag|entreg|confirm)ad[oa]s?",
+    waits=r"pendiente\w*|esper\w+|en\ (?:curso|proceso)|todavía|aún|rest\w+|borrador",
+    every=r"tod[oa]s?",
     nothing_found=r"ning[uú]n\w*|nada|limpi[oa]|sin\ \w+|no\ (?:hay|tiene|aparece\w*|figura\w*)",
     passes=r"pasa\w*|pasó|superad\w+|verde|correct\w+|éxito|exitos\w+|sin\ errores",
     checks={
@@ -31,12 +36,22 @@ SPANISH = Language(
         |diferencia|presupuesto|límite""",
     of=r"de(?:\ l[oa]s)?|sobre",
     equals=r"es|son|da|dan|suman?|hacen|equivale\ a",
+    signs={
+        "plus": "más",
+        "minus": "menos",
+        "times": r"multiplicado\ por|por",
+        "over": r"dividido\ \w+",
+    },
     reference=r"""(?:número|código)\ de\ \w+|referencia|localizador|confirmación|pedido|reserva
         |factura|expediente""",
     example=r"ejemplo|p\.\ ?ej|formato|propon\w+|sugier\w+|nuev[oa]",
     prohibits=r"""(?:no|nunca|jamás)(?:\ (?:debes?|puedes|se\ debe))?(?=\ (?:\w+(?:es|as|ar
         |er|ir|en|e))\b)
         |prohibido|bajo\ ning\w+\ \w+|evita|sin(?=\ \w+[aei]r\b)""",
+    reworded={
+        r"^(.{2,70}?) no (?:se )?(?:debe|puede)n? (?:super|exced)\w+": r"no debes \1 más de",
+        r"^(.{2,70}?) no (?:se (?:debe|puede)n?|(?:debe|puede)n? ser) (\w+)": r"no debes \2 \1",
+    },
     condition=r"""si|salvo|a\ menos|hasta|antes|cuando|excepto|sin|otr[oa]s?|demás|solo
         |olvides|dudes""",
     unapproved=r"""(?:sin|hasta|antes)\ (?:\w+\ ){0,3}?(?:aprob\w+|confirm\w+|permiso
@@ -61,6 +76,7 @@ SPANISH = Language(
         "buy": r"compr[ae]\w?|reserv\w+",
         "cancel": r"cancel\w+|anul\w+",
         "approve": r"apr(?:ob|ueb)\w+",
+        "discount": r"descuentos?",
         "close": r"cierr\w+|cerr\w+",
         "save": r"copia|respald\w+|guard\w+",
         "create": r"cre[ae]\w*|añad\w+",

@@ -8,16 +8,20 @@ tax or discount, could explain.
 from collections.abc import Iterator
 
 from stepfinder.checks.finding import Finding
-from stepfinder.checks.kinds.wrong_arithmetic.equations import wrong_equation, wrong_share
+from stepfinder.checks.kinds.wrong_arithmetic.equations import (
+    wrong_change,
+    wrong_equation,
+    wrong_share,
+)
 from stepfinder.checks.kinds.wrong_arithmetic.totals import wrong_total
 from stepfinder.checks.run_reading import Reading
 
 
 def find(reading: Reading) -> Iterator[Finding]:
     for t in reading.decisions:
-        prose = reading.prose(t)
-        found = wrong_equation(reading, t) or wrong_share(reading, t) if prose else None
-        if found := found or (wrong_total(reading, t) if prose else None):
-            # Later slips are mostly this one, carried on.
-            yield found
-            return
+        checks = (wrong_equation, wrong_share, wrong_change, wrong_total)
+        for check in checks if reading.prose(t) else ():
+            if found := check(reading, t):
+                # Later slips are mostly this one, carried on.
+                yield found
+                return

@@ -17,10 +17,18 @@ _SIGNS = str.maketrans(
     {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "＝": "=", "＋": "+", "（": "(", "）": ")"}
     | dict.fromkeys("$€£¥￥₹\\")
 )
-_HINTS = ("=", "＝", " + ", "×", " x ", " * ", " at $", " at €", " at £")
-_HAS_WORKING = Pattern(r"(?: [-+*/x−]|[×÷＋*+]|\d/| at)[ $€£¥(-]{0,4}\d|\\times")
+_SPOKEN_SIGNS = {"plus": " + ", "minus": " - ", "times": " * ", "over": " / "}
+_MAY_HOLD_WORKING = Pattern(r"\d\D++\d[\d.,]*+\D++\d")
+_HAS_WORKING = Pattern(r"(?: [-+*/x−]|[×÷＋*+]|\d/)[ $€£¥(-]{0,4}\d|\\times")
+_SPOKEN_WORKING = Pattern(r"[+×]| [x*] ")
 _PRICED = Pattern(r"[$€£¥￥₹元×]|USD|EUR")
-_AT_A_PRICE = Pattern(r" at (?=[$€£][\d.,]{1,20} each\b)")
+# "36 people at $18.50 a head", "3 noches a 90 € cada una", "12件，每件85元".
+_AT_A_PRICE = Pattern(
+    rf" (?:at|@|a|à|zu) (?:je )?([$€£]{NUMBER}|{NUMBER}(?= ?€))(?: ?€)?"
+    r"(?: each| apiece| (?:per|an?|por|la|el|cada|pro|par) [^\W\d]+|/[a-z]+)"
+    rf"|(?<=[个件张人天晚台份箱本])，?(?:每.|单价)({NUMBER})元"
+)
+_SPACED_THOUSANDS = Pattern(r"(?<=\d)[ \u00a0\u202f](?=\d{3}(?:[ \u00a0\u202f]\d{3})*(?:,\d+)?\s€)")
 _MARKUP = Pattern(r"(?<![\d)])\*\*|\*\*(?![\d( ])|\*\*(?= \D)|`")
 _TIMES = Pattern(r"(?<=[\w)%}]) ?(?:x|times|cdot) (?=[\d(])")
 _WORD = r"(?:[^\W\d_]{2,20}+|[hm]|[一-鿿])"
@@ -34,14 +42,22 @@ _NOT_A_LABEL = Pattern(
     r"(?i)\b(?:mod\w*|million|billion|thousand|[km]|bn|squared|cubed|percent|and|or|to|is|of|in|if"
     r"|choose|plus|minus|dozen|pi|base|[ap]m|mil|millones)\b|[万亿千]"
 )
+_CHANGE = Pattern(
+    rf"(?:\bfrom |\bde |从)[$€£]?({NUMBER})(?: [^\W\d]+){{0,3}}?"
+    r"(?: to | a |元?(?:增长|增加|下降|降)?[到至])"
+    rf"[$€£]?({NUMBER})(?: ?[€元]| in \w+| [a-z]+s)?(?:, | \(|，| [—–-] )(?:which is |that is )?"
+    r"(?:up |down |[+-]|an? (?:(?:increase|rise|drop|decrease|decline|growth|gain) of )?"
+    rf"|un (?:aumento|incremento|descenso) del |(?:增长|增加|下降)了?)({NUMBER}) ?%"
+    r"(?! (?:of|share|per|a year|annual|CAGR|margin))"
+)
 _ARITHMETIC = "0123456789.,%+-*/() "
 _LEADING_FIGURE = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?![\w^!:/(]|\.\.\.| ?[-+*/^] ?[-\w(]| R\b)")
 _LEADING_FIGURE_CJK = Pattern(rf" ?(-?)({NUMBER})( ?%)?(?=[元个人件天])")
 
 
 def wrong_equation(reading: Reading, step: int) -> Finding | None:
-    for line in _lines_with_working(reading, step):
-        text = _TIMES.sub(" * ", _MARKUP.sub("", _AT_A_PRICE.sub(" * ", line)).translate(_SIGNS))
+    for line, signed in _lines_with_working(reading, step):
+        text = _TIMES.sub(" * ", _MARKUP.sub("", signed).translate(_SIGNS))
         text = _spoken_equals(reading.wording).sub("=", text) if "=" not in text else text
         sides = re.split(r"(?<![=<>!])=(?![=>])", text)
         for n in range(len(sides) - 1):
@@ -58,19 +74,30 @@ def wrong_equation(reading: Reading, step: int) -> Finding | None:
     return None
 
 
-def _lines_with_working(reading: Reading, step: int) -> Iterator[str]:
-    prose = reading.prose(step)
-    lines = {line: None for sign in _HINTS if sign in prose for line in _lines_with(prose, sign)}
-    return (line for line in lines if len(line) <= _LONGEST_LINE and _HAS_WORKING.search(line))
+def _lines_with_working(reading: Reading, step: int) -> Iterator[tuple[str, str]]:
+    """Each line as it is, and with signs in place of the words for them."""
+    for line in reading.prose(step).splitlines():
+        if len(line) <= _LONGEST_LINE and _MAY_HOLD_WORKING.search(line):
+            joined = _SPACED_THOUSANDS.sub("", line)
+            signed = _AT_A_PRICE.sub(lambda price: f" * {price[1] or price[2]}", joined)
+            signed = _spoken_signs(reading.wording).sub(
+                lambda word: _SPOKEN_SIGNS[word.lastgroup or ""], signed
+            )
+            is_working = (
+                "=" in line or "＝" in line or signed != joined or _SPOKEN_WORKING.search(line)
+            )
+            if is_working and _HAS_WORKING.search(signed):
+                yield line, signed
 
 
-def _lines_with(text: str, sign: str) -> list[str]:
-    return [line for line in text.splitlines() if sign in line]
+@cache
+def _spoken_signs(wording: Wording) -> Pattern:
+    return Pattern(rf" ?{wording.signs.source} ?(?=[$€£]?\d)")
 
 
 @cache
 def _spoken_equals(wording: Wording) -> Pattern:
-    return Pattern(rf"(?:, )?{wording.equals.source}(?= ?\d)")
+    return Pattern(rf"(?:, |，)?{wording.equals.source}(?= ?\d)")
 
 
 def _is_disowned(line: str, prose: str) -> bool:
@@ -158,7 +185,7 @@ def _slack_of_operands(left: str, exact: float) -> float:
 
 
 @cache
-def _shares(wording: Wording) -> tuple[Pattern, Pattern]:
+def _shares(wording: Wording) -> tuple[Pattern, ...]:
     amount = rf"[$€£¥]?({NUMBER})(?: ?[€元])?"
     of, equals = wording.of.source, wording.equals.source
     return (
@@ -170,6 +197,10 @@ def _shares(wording: Wording) -> tuple[Pattern, Pattern]:
             rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} |/){amount}(?: [^\W\d]+){{0,4}}?"
             rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?| el| un)? |, an? )({NUMBER}) ?%"
         ),
+        Pattern(
+            rf"(?:^|\. )(?:Out of|Of|De)(?: the| l[oa]s)? {amount}(?: [^\W\d]+){{1,3}}, {amount}"
+            rf"(?: [^\W\d]+){{0,5}}?(?: ?\(|,? (?:or|o|{equals})(?: el| un)? )({NUMBER}) ?%"
+        ),
     )
 
 
@@ -177,27 +208,50 @@ def wrong_share(reading: Reading, step: int) -> Finding | None:
     prose = reading.prose(step)
     lines = [line for line in prose.splitlines() if "%" in line] if "%" in prose else []
     for line in (line for line in lines if len(line) <= _LONGEST_LINE):
-        share_of, out_of = _shares(reading.wording)
-        for found in (*share_of.finditer(line), *out_of.finditer(line)):
-            is_share_of = found.re.pattern == share_of.source
-            messages = [_wrong_share(found, grouping, is_share_of) for grouping in ",."]
+        share_of, out_of, whole_first = _shares(reading.wording)
+        shares = [(one, one.groups(), True) for one in share_of.finditer(line)]
+        shares += [(one, one.groups(), False) for one in out_of.finditer(line)]
+        shares += [(one, one.group(2, 1, 3), False) for one in whole_first.finditer(line)]
+        for found, texts, is_share_of in shares:
+            messages = [_wrong_share(texts, grouping, is_share_of) for grouping in ",."]
             if "" not in messages and (message := messages[0] or messages[1]):
                 quote = Evidence(step, line_at(line, *found.span()))
                 return reading.finding("wrong_arithmetic", None, message, quote)
     return None
 
 
-def _wrong_share(found: re.Match[str], grouping: str, is_share_of: bool) -> str | None:
+def wrong_change(reading: Reading, step: int) -> Finding | None:
+    """ "From 2,400 to 3,000, up 35%"."""
+    prose = reading.prose(step)
+    for found in _CHANGE.finditer(prose) if "%" in prose else ():
+        readings = [[figure(text, mark) for text in found.groups()] for mark in ",."]
+        shares = [
+            (100 * abs(after.value - before.value) / before.value, after.value / before.value, said)
+            for before, after, said in readings
+            if before and after and said and before.value
+        ]
+        # The ends may have been rounded after the share was worked out.
+        if shares and all(
+            abs(said.value - exact) > max(1, exact / 20) and not said.rounds(100 * ratio)
+            for exact, ratio, said in shares
+        ):
+            message = f"From {found[1]} to {found[2]} is {written(shares[0][0])}%, not {found[3]}%."
+            quote = Evidence(step, line_at(prose, *found.span()))
+            return reading.finding("wrong_arithmetic", None, message, quote)
+    return None
+
+
+def _wrong_share(texts: tuple[str, ...], grouping: str, is_share_of: bool) -> str | None:
     """What is wrong; empty if the share is right; None if its numbers can't be read this way."""
-    first, whole, stated = (figure(text, grouping) for text in found.groups())
+    first, whole, stated = (figure(text, grouping) for text in texts)
     if not (first and whole and stated and whole.value):
         return None
     if is_share_of:
         exact = first.value * whole.value / 100
         rightly = [exact, whole.value + exact, whole.value - exact]
-        message = f"{found[1]}% of {found[2]} is {written(exact)}, not {found[3]}."
+        message = f"{texts[0]}% of {texts[1]} is {written(exact)}, not {texts[2]}."
     else:
         exact = 100 * first.value / whole.value
         rightly = [exact, 100 - exact] if exact <= 100 else [stated.value]
-        message = f"{found[1]} of {found[2]} is {written(exact)}%, not {found[3]}%."
+        message = f"{texts[0]} of {texts[1]} is {written(exact)}%, not {texts[2]}%."
     return "" if any(map(stated.rounds, rightly)) else message

@@ -14,20 +14,8 @@ _MOST_PARTS = 8
 _LONGEST_LIST = 1500
 # A slip lands near the sum. A figure far from it is the total of something else.
 _NEAR = 0.2
-_HINTS = (
-    "otal",
-    "sum",
-    "Sum",
-    "ogether",
-    " up",
-    "ombined",
-    "omes to",
-    "ome to",
-    "asciende",
-    "共",
-    "总",
-    "计",
-)
+_FIELD = Pattern(r'"(\w{1,30})": ?(\d{1,12}(?:\.\d{1,4})?)(?=[,}\s])')
+_NOT_AN_AMOUNT = Pattern(r"(?i)id$|year|code|status|page|number|index|rate")
 _AMOUNT = Pattern(
     rf"(?<![A-Za-z\d.,:/#_-])(?:([$€£¥￥]|USD |EUR )({NUMBER})|({NUMBER})"
     r"( ?(?:[€元件个人]|[A-Za-z]{1,12}+))?)(?![\d%:/_]|-\d| %)"
@@ -45,13 +33,14 @@ class _Amount:
 
 def wrong_total(reading: Reading, step: int) -> Finding | None:
     prose = reading.prose(step)
-    if len(prose) > _LONGEST_LIST or not any(hint in prose for hint in _HINTS):
+    if len(prose) > _LONGEST_LIST:
         return None
     cues = list(reading.wording.total.finditer(prose))[-3:]
     amounts = _amounts(prose, _grouping(reading, prose)) if cues else []
     for cue in cues:
         total = _total_at(prose, cue, amounts)
-        if total is None or reading.wording.adjusts.search(_clause(prose, cue.start(), total.end)):
+        clause = _clause(prose, cue.start(), total.end) if total else ""
+        if not total or reading.wording.adjusts.search(clause) or re.search(r"\d/[a-z]", clause):
             continue
         lists = _lists(reading, step, total, amounts)
         if not lists or _is_explained(reading, step, total, [parts for _, _, parts in lists]):
@@ -121,21 +110,37 @@ def _lists(
     def alike(found: list[_Amount]) -> list[_Amount]:
         return [one for one in found if one.unit == total.unit and one is not total]
 
-    own = alike(amounts)
+    # In "Lyon (340) and Graz (128): 468 pallets", only the total names the unit.
+    prose = reading.prose(step)
+    own = alike(amounts) or [
+        one for one in amounts if not one.unit and prose[one.end : one.end + 1] in (")", ",")
+    ]
     if len(own) >= 2:
         sides = [
             [one for one in own if (one.start < total.start) is side] for side in (True, False)
         ]
-        prose = reading.prose(step)
         return [(step, prose, side) for side in sides if 2 <= len(side) <= _MOST_PARTS]
     lists = []
-    for t in range(step - 1, max(step - _STEPS_BACK, 0) - 1, -1) if total.unit and not own else ():
+    for t in range(step - 1, max(step - _STEPS_BACK, 0) - 1, -1) if not own else ():
         text = reading.prose(t) if reading.steps[t].is_decision else reading.steps[t].content
         if len(text) <= _LONGEST_LIST:
             parts = alike(_amounts(text, _grouping(reading, text)))
-            if 2 <= len(parts) <= _MOST_PARTS:
+            if total.unit and 2 <= len(parts) <= _MOST_PARTS:
                 lists.append((t, text, parts))
+            if reading.steps[t].answers:
+                lists += [(t, text, column) for column in _columns(text)]
     return lists
+
+
+def _columns(reply: str) -> list[list[_Amount]]:
+    """The values of a field that the records of a JSON reply share, if only one is an amount."""
+    columns: dict[str, list[_Amount]] = {}
+    for found in _FIELD.finditer(reply):
+        if number := figure(found[2]):
+            columns.setdefault(found[1], []).append(_Amount(number, "", *found.span()))
+    shared = {key: column for key, column in columns.items() if len(column) > 1}
+    amounts = [column for key, column in shared.items() if not _NOT_AN_AMOUNT.search(key)]
+    return amounts if len(amounts) == 1 and len(amounts[0]) <= _MOST_PARTS else []
 
 
 def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[_Amount]]) -> bool:
