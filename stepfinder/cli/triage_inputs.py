@@ -89,7 +89,7 @@ class Batches:
             for one in earlier
         ]
         result = builder.result([self._shareable(one) for one in baselines])
-        self._report_unused_outcomes()
+        self._report_unused_outcomes(example=next(iter(result.outcomes)))
         if not self._bad_input:
             return result
         warning = "Some input was bad, so this is not the whole picture. Its errors are on stderr."
@@ -161,13 +161,13 @@ class Batches:
                 if run and page is not None and _is_shown(run):
                     page.add_line(line | {"succeeded": run.succeeded})
 
-    def _report_unused_outcomes(self) -> None:
-        if ids := list(self._outcomes):
-            named = ", ".join(excerpt(one, 60) for one in ids[:_NAMED]) + ", ..." * bool(
-                ids[_NAMED:]
+    def _report_unused_outcomes(self, example: str) -> None:
+        if ids := [excerpt(one, 60) for one in self._outcomes]:
+            named = ", ".join(ids[:_NAMED]) + ", ..." * bool(ids[_NAMED:])
+            problem = (
+                f"{self._arguments.outcomes}: no run has {counted(len(ids), 'id')}: {named}. The "
+                f"runs' ids, which `stepfinder attribute --json` gives, are like {excerpt(example)}"
             )
-            problem = f"{self._arguments.outcomes}: no run has {counted(len(ids), 'id')}: {named}."
-            problem += " `stepfinder attribute --json` gives the runs' ids."
             if len(ids) < self._outcomes_given:
                 warn(problem)
             else:

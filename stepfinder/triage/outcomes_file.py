@@ -3,7 +3,7 @@
 import csv
 import os
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from stepfinder.console import excerpt
 from stepfinder.errors import LogError
@@ -22,6 +22,8 @@ _WORDS = {
     **dict.fromkeys(("", "-", "null", "none", "nan", "na", "n/a", "#n/a", "unknown", "\\n")),
 }
 _TITLE_LINES = 30
+# Harbor knows a run by the name of its folder.
+_IN_A_TRIAL = "/agent/trajectory"
 _SHAPE = "Give CSV with the headers id and succeeded, or JSON Lines with those two fields."
 
 
@@ -50,9 +52,17 @@ def read_outcomes(path: str | os.PathLike[str]) -> dict[str, bool]:
 
 
 def names_of(run_id: str, trace_id: str | None, source: str | None) -> list[str]:
-    """What an outcomes file may call a run: its id, its trace's, or its file."""
-    files = [source, run_id + PurePath(source).suffix] if source and "#" not in run_id else []
-    return [run_id, *filter(None, [trace_id]), *files]
+    """What an outcomes file may call a run, the surest first."""
+    _, is_part, own_id = run_id.rpartition("#")
+    names = [run_id, trace_id]
+    if is_part:
+        # A number there may be only the run's place in its file.
+        names.append(None if own_id.isdecimal() else own_id)
+    elif source:
+        files = source, f"./{source}", str(Path(source).absolute()), run_id + Path(source).suffix
+        names += [*files, *(file.replace("/", "\\") for file in files)]
+        names.append(run_id.removesuffix(_IN_A_TRIAL))
+    return list(filter(None, names))
 
 
 def _outcome(value: object, place: str) -> bool | None:

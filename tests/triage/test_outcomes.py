@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from stepfinder.errors import LogError
@@ -40,7 +42,16 @@ def test_what_is_ambiguous_is_refused(tmp_path, content, message):
         read_outcomes(tmp_path / "outcomes")
 
 
-@pytest.mark.parametrize("name", ["a", "a.json", "logs/a.json", "trace-1"])
+@pytest.mark.parametrize(
+    "name", ["a", "a.json", "logs/a.json", "./logs/a.json", "logs\\a.json", "@", "trace-1"]
+)
 def test_an_outcome_finds_its_run_and_wins_over_the_log(name):
     run = line(True, id="a", source="logs/a.json", trace_id="trace-1")
-    assert triage([run], outcomes={name: False}).runs.failed == 1
+    outcomes = {name.replace("@", str(Path.cwd() / "logs/a.json")): False}
+    assert triage([run], outcomes=outcomes).runs.failed == 1
+
+
+def test_an_outcome_may_use_the_harnesss_name_for_a_run_but_not_its_place_in_a_file():
+    runs = [line(None, id=one, source="x") for one in ("t1/agent/trajectory", "x#bug-7", "x#0")]
+    result = triage(runs, outcomes={"t1": True, "bug-7": False, "0": True, "x": True})
+    assert list(result.outcomes.values()) == [True, False, None]
