@@ -33,7 +33,7 @@ _SHOWN_COLOURS = re.compile(r"←\[[0-9;]*+m".encode())
 _WINDOWS = "stepfinder-windows-1252"
 codecs.register_error(
     _WINDOWS,
-    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[attr-defined]
+    lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end),  # type: ignore[union-attr]
 )
 
 

@@ -18,6 +18,8 @@ from stepfinder.formats.values import (
 from stepfinder.trajectory import Annotation, Trajectory
 
 _KEYS = ("mistake_step", "mistake_agent", "annotations")
+# A harness's own reader leaves a log with `mistake_step` to the plain readers.
+_OF_A_HARNESS = frozenset(("trajectory_format", "trajectory", "eval", "test_result", "v"))
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(\.0*)?")
 _COUNTS_MESSAGES = (
     "mistake_step counts messages, which in this log differ from the steps shown. To label by "
@@ -47,7 +49,9 @@ def with_labels(
                 "Make them agree; steps count from 0."
             )
         root = step_of[item]
-        if root != item:
+        if not _OF_A_HARNESS.isdisjoint(record):
+            run = _warned(run, f"the log was read as plain messages, since {_COUNTS_MESSAGES[:-1]}")
+        elif root != item:
             run = _warned(
                 run,
                 f"mistake_step counts the log's messages, so {item} is step {root} as shown. If "

@@ -102,7 +102,7 @@ def _candidates(log: LogFile) -> Iterator[str]:
 def _is_bare_chat(value: object) -> bool:
     """The commonest log. It has no key that another reader could know it by, so none is asked."""
     record = as_dict(value)
-    if _CHAT_KEYS.issuperset(record):
+    if _CHAT_KEYS.issuperset(record) and "exit_status" not in as_dict(record.get("info")):
         record = as_dict(next(iter(as_list(first(record, "messages", "traj"))), None))
     return "content" in record and _MESSAGE_KEYS.issuperset(record)
 

@@ -2,6 +2,18 @@
 
 # What coding agents attach to the user's words, in the same message.
 _ATTACHED = ("system-reminder", "ide_opened_file", "ide_selection", "environment_details")
+# What Codex and Gemini CLI send in the user's name.
+_INJECTED = (
+    "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>",
+    "<permissions instructions>", "<skill>", "<subagent_notification>", "<user_shell_command>",
+    "<user_action>", "<recommended_plugins>", "<goal_context>", "<codex_internal_context",
+    "<agent_message_board_notification>", "<external_", "<session_context>",
+    "This is the Gemini CLI. We are setting up", "System: Please continue",
+)  # fmt: skip
+
+
+def is_injected(message: str) -> bool:
+    return message.lstrip().startswith(_INJECTED)
 
 
 def typed_words(message: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from stepfinder.errors import LogError
 from stepfinder.formats.account import ADVICE, Account, is_missing_from
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.task_text import typed_words
+from stepfinder.formats.task_text import is_injected, typed_words
 from stepfinder.formats.values import decoded, parsed_arguments, uncoloured
 from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory
 
@@ -216,8 +216,9 @@ class Transcript:
                 f"no agent speaks or acts in the run: it has only {kinds} steps.{skipped} "
                 "Export it with the agent's replies, after it has run."
             )
-        asked = (typed_words(step.content) for step in self.steps if step.kind is StepKind.USER)
-        known.setdefault("question", next(filter(str.strip, asked), ""))
+        asked = [step.content for step in self.steps if step.kind is StepKind.USER]
+        typed = map(typed_words, sorted(asked, key=is_injected))
+        known.setdefault("question", next(filter(str.strip, typed), ""))
         roles = {agent: "\n".join(lines) for agent, lines in self._prompts.items()}
         known["roles"] = roles | known.get("roles", {})
         return Trajectory(

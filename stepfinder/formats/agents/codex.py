@@ -6,6 +6,7 @@ from stepfinder.formats.exit_codes import any_failed, code_failed, command_faile
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import failed, text_of
 from stepfinder.formats.records import Record
+from stepfinder.formats.task_text import is_injected
 from stepfinder.formats.values import Json, as_dict, as_name, dig, first
 from stepfinder.trajectory import StepKind, Trajectory
 
@@ -13,13 +14,6 @@ _LINES = ("session_meta", "response_item", "event_msg", "turn_context")
 _BOOKKEEPING = (
     "turn_context", "world_state", "inter_agent_communication_metadata", "ghost_snapshot",
     "compacted", "compaction", "context_compaction", "compaction_summary", "state",
-)  # fmt: skip
-# What Codex sends in the user's name.
-_INJECTED = (
-    "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>",
-    "<permissions instructions>", "<skill>", "<subagent_notification>", "<user_shell_command>",
-    "<user_action>", "<recommended_plugins>", "<goal_context>", "<codex_internal_context",
-    "<agent_message_board_notification>", "<external_",
 )  # fmt: skip
 _TURN_ENDS = ("task_complete", "turn_complete")
 _IDE_REQUEST = "## My request for Codex:"
@@ -118,7 +112,7 @@ def _add_message(session: Session, item: Json) -> None:
         session.say(text)
     elif role != "user":
         session.context(text)
-    elif text.lstrip().startswith(_INJECTED):
+    elif is_injected(text):
         session.context(text, "user")
     else:
         session.user(text)

@@ -6,14 +6,9 @@ from stepfinder.formats.exit_codes import any_failed, command_failed
 from stepfinder.formats.log_file import LogFile
 from stepfinder.formats.messages.content import text_of
 from stepfinder.formats.records import Record, listed, within
+from stepfinder.formats.task_text import is_injected
 from stepfinder.formats.values import Json, as_dict, as_list, as_name, as_text, dicts, dig, first
 from stepfinder.trajectory import Trajectory
-
-_INJECTED = (
-    "<session_context>",
-    "This is the Gemini CLI. We are setting up",
-    "System: Please continue",
-)
 
 
 def detect(log: LogFile) -> bool:
@@ -87,7 +82,7 @@ def _add_message(session: Session, message: Json) -> None:
         )
         session.reply(*thoughts, text, calls=message.get("toolCalls"))
         _add_results(session, dicts(message.get("toolCalls")))
-    elif sort == "user" and not text.lstrip().startswith(_INJECTED):
+    elif sort == "user" and not is_injected(text):
         session.user(text)
     elif sort in ("user", "info", "warning"):
         session.context(text)

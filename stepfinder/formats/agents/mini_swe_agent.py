@@ -15,7 +15,12 @@ _TIMED_OUT = "The last command <command>"
 
 
 def detect(log: LogFile) -> bool:
-    return as_name(opening(log).get("trajectory_format")).startswith("mini-swe-agent")
+    record = opening(log)
+    # Its first releases name no format.
+    is_early = "messages" in record and {"exit_status", "submission"} <= set(
+        as_dict(record.get("info"))
+    )
+    return is_early or as_name(record.get("trajectory_format")).startswith("mini-swe-agent")
 
 
 def read(log: LogFile) -> Runs:

@@ -200,5 +200,5 @@ def _add_observation(session: Session, event: Json, calls: Json) -> None:
         session.passed("finish")
     else:
         seen = as_dict(event.get("observation"))
-        signs = failed(seen), openhands_v0.exit_failed(seen)
+        signs = failed(seen), openhands_v0.shell_failed(seen)
         session.result(first(seen, "content", "output", "error"), call_id, any_failed(*signs))

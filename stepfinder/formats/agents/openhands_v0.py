@@ -77,17 +77,18 @@ def _call(event: Json) -> tuple[object, object]:
 
 
 def _add_observation(session: Session, event: Json, calls: Json) -> None:
-    extras, text = as_dict(event.get("extras")), first(event, "content", "message")
+    extras = as_dict(event.get("extras"))
+    text = first(event, "content") or first(extras, "outputs") or event.get("message")
     refused = event["observation"] in ("error", "user_rejected") or extras.get("error") is True
     cause = as_name(event.get("cause"))
     call_id = dig(event, "tool_call_metadata", "tool_call_id") or calls.get(cause)
     if call_id is None and refused:
         session.failure(text)
     else:
-        session.result(text, call_id or cause, any_failed(refused or None, exit_failed(extras)))
+        session.result(text, call_id or cause, any_failed(refused or None, shell_failed(extras)))
 
 
-def exit_failed(observation: Json) -> bool | None:
+def shell_failed(observation: Json) -> bool | None:
     code = first(observation, "exit_code")
     code = dig(observation, "metadata", "exit_code") if code is None else code
     # -1 is a command that is still running.

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from stepfinder.errors import LogError
 from stepfinder.formats.log_file import LogFile, attempt
+from stepfinder.formats.record_labels import with_labels
 from stepfinder.formats.records import Record
 from stepfinder.formats.values import Json, as_dict, as_name
 from stepfinder.trajectory import Trajectory
@@ -25,11 +26,15 @@ def objects(log: LogFile) -> list[Json]:
 
 def each_document(log: LogFile, build: Callable[[Json, str], Trajectory]) -> Runs:
     """For a format in which each record is a run. `build` is given the record and its place."""
+
+    def annotated(value: Json, place: str) -> Trajectory:
+        return with_labels(build(value, place), {"annotations": value.get("annotations")}, [])
+
     for record in log.records():
         if record.damage:
             yield record.error()
         else:
-            yield attempt(record.place, build, as_dict(record.value), record.place)
+            yield attempt(record.place, annotated, as_dict(record.value), record.place)
 
 
 def each_stream(

@@ -49,8 +49,8 @@ def is_claude_code(value: object) -> bool:
 
 
 def claude_sessions(records: Iterable[Record]) -> list[Conversation]:
-    sessions: dict[str, Session] = {}
-    session = Session()
+    sessions: dict[str, _Session] = {}
+    session = _Session()
     for record in records:
         if record.damage:
             session.conversation.account.damaged(record.tolerated().place)
@@ -59,13 +59,13 @@ def claude_sessions(records: Iterable[Record]) -> list[Conversation]:
         if key := as_name(line.get("session_id")):
             # A resumed session gets a new id, and goes on from a line of the old one.
             goes_on = not sessions or as_name(line.get("parent_uuid")) in session.agent_of_line
-            session = sessions.setdefault(key, session if goes_on else Session())
+            session = sessions.setdefault(key, session if goes_on else _Session())
         session.add(record.value, record.place)
     found = [each.conversation for each in dict.fromkeys([*sessions.values(), session])]
     return [each for each in found if each.messages or each.account.warnings] or found[:1]
 
 
-class Session:
+class _Session:
     """Takes a session's lines in file order, which is causal where timestamps are not."""
 
     def __init__(self) -> None:

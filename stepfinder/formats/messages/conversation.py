@@ -7,7 +7,7 @@ from stepfinder.errors import LogError
 from stepfinder.formats.account import Account
 from stepfinder.formats.delegation import with_parents
 from stepfinder.formats.limits import check_steps
-from stepfinder.formats.messages import adk, autogen
+from stepfinder.formats.messages import adk, speakers
 from stepfinder.formats.messages.items import read_item
 from stepfinder.formats.messages.pydantic_ai import INSTRUCTIONS
 from stepfinder.formats.record_labels import is_labelled, with_labels
@@ -84,12 +84,12 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
         for message in messages:
             message.results += message.inline_results
     if {"chat_history", "summary"} <= conversation.record.keys():
-        autogen.name_ag2_sides(messages)
-    autogen.settle_speakers(messages)
+        speakers.name_ag2_sides(messages)
+    speakers.settle_speakers(messages)
     for previous, message in pairwise([Message(), *messages]):
         if message.type == INSTRUCTIONS:
             transcript.instruct("assistant", message.text)
-        elif autogen.sums_up(message, previous):
+        elif speakers.sums_up(message, previous):
             transcript.account.known("summaries that repeat a tool's result")
             message.step = previous.step
         elif message.type == "reasoning" and message.is_empty:

@@ -8,7 +8,7 @@ from stepfinder.formats.model_calls import CallHistory
 from stepfinder.formats.python_repr import from_repr
 from stepfinder.formats.spans import beeai, payloads, platforms
 from stepfinder.formats.spans.coverage import account_for, why_no_steps
-from stepfinder.formats.spans.delegation import Delegation
+from stepfinder.formats.spans.parents import Delegation
 from stepfinder.formats.spans.replies import settle_reply
 from stepfinder.formats.spans.run_facts import run_facts, stated_task
 from stepfinder.formats.spans.selection import Selection, tool_name
