@@ -22,6 +22,10 @@ from stepfinder.trajectory import Step, StepKind, ToolCall
 # Only the latest failures wait to be put right, which keeps the work linear.
 _OPEN_FAILURES = 16
 _VALUE_HEAD = 300
+_ASKS_TO_REFUSE = Pattern(r"(?i)\b(?:reject|decline|deny|refuse|turn (?:\w+ )?down|rechaza)\b|拒绝")
+_REFUSED_AS_ASKED = Pattern(
+    r"(?i)(?!.{0,20}(?:error|access|permission)).{0,60}(?:rejected|declined|denied|rechazad|已拒绝)"
+)
 _TERM = Pattern(r"[^\W_]+(?:[-_.@][^\W_]+)*")
 
 
@@ -64,7 +68,7 @@ class Exchange:
         """Whether it is made to see if some work is sound."""
         words = [*name_words(self.doing), *self.terms]
         is_probe = any(word.startswith(("health", "smoke", "readyz")) for word in words)
-        is_verdict = self.is_news and self.doing.startswith(("valid", "verif"))
+        is_verdict = self.is_news and self.doing.startswith(("valid", "verif", "compare", "check"))
         return bool(self.check) or is_probe or is_verdict
 
     @cached_property
@@ -123,6 +127,10 @@ def exchanges_of(steps: Sequence[Step]) -> list[Exchange]:
                 exchange.reply_step, exchange.reply = t, step.content
                 exchange.failure = failure_of(step, exchange.call)
     exchanges = list(by_link.values())
+    task = next((step.content[:2000] for step in steps if step.kind is StepKind.USER), "")
+    for one in exchanges if _ASKS_TO_REFUSE.search(task) else ():
+        if one.failure and one.changes and _REFUSED_AS_ASKED.match(one.reply):
+            one.failure = None
     waiting: deque[Exchange] = deque()
     for one in exchanges:
         if one.failure:
@@ -152,12 +160,16 @@ def _puts_right(later: Exchange, failed: Exchange) -> bool:
         return not _is_next_in_batch(later, failed)
     # Another tool does the same job.
     if failed.changes:
-        same_job = later.actions & failed.actions or failed.actions <= {"change", "create"}
+        nouns = set(name_words(later.doing)[1:]) & set(name_words(failed.doing)[1:])
+        is_on_files = later.command or failed.command or any("." in term for term in later.terms)
+        is_vague = failed.actions <= {"change", "create"}
+        same_job = nouns or is_on_files if is_vague else later.actions & failed.actions
         return later.changes and bool(same_job) and shared >= 0.3 and "delete" not in later.actions
     if trouble is Trouble.BAD_CALL:
         return shared >= 0.5
     alike = set(name_words(later.doing)) & set(name_words(failed.doing)) - {"get", "check", "list"}
-    return not later.changes and shared >= 0.5 and (bool(alike) or later.terms == failed.terms)
+    asks_the_same = later.terms >= failed.terms if failed.terms else not later.terms
+    return not later.changes and shared >= 0.5 and (bool(alike) or asks_the_same)
 
 
 def _is_next_in_batch(later: Exchange, failed: Exchange) -> bool:

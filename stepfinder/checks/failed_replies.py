@@ -62,10 +62,11 @@ _FIELD = Pattern(
         | (?:\w*failed|failed_\w+|failures|rejected|fallid[oa]s|失败)["']:\s*+
           (?:[1-9]|true|\[\s*[^\s\]])
         | (?:passed|healthy|valid|sent|saved|delivered|applied|updated|deleted|booked|created
-          |committed|uploaded|accepted)["']:\s*+false
+          |committed|uploaded|accepted|match|consistent|in_sync|reachable)["']:\s*+false
         | (?:updated|modified(?:_?count)?|rows_?(?:affected|updated)|affected_?rows)["']:\s*+0\b
     ))"""
 )
+_NOT_DONE_FIELD = Pattern(r'"(\w{2,20}ed)": ?false')
 _MESSAGE_FIELD = Pattern(r'"(?:msg|message|mensaje|detail|result|stderr)": ?"([^"]+)"')
 _EXIT_CODE = Pattern(
     r"(?im)^[\W_]{0,4}(?:(?:the )?(?:process|command|script) )?"
@@ -101,6 +102,7 @@ _OUTAGE = Pattern(
     r"|[\"']unavailable|bad gateway|internal[ _]?(?:server[ _]?)?error|(?:for|under) maintenance"
     r"|connection.?(?:refused|reset|error|aborted|closed)|econn(?:refused|reset)|etimedout"
     r"|unreachable|name resolution|could not resolve host|retry.after|socket hang up|\boutage"
+    r"|too many (?:connections|clients)|connection pool|server closed the connection"
     r"|no response|(?:did not|didn't|not) respond|(?:is|currently) (?:down|offline)"
     r"|quota.{0,20}(?:exhausted|reached|used up)|injoignable|nicht erreichbar|servi\w+ indispon"
     r"|zeitüberschreitung|délai.{0,20}dépassé|tempo (?:limite|esgotado)|タイムアウト"
@@ -111,9 +113,13 @@ _OUTAGE = Pattern(
 )
 # Said to the caller, so it is the tool's own trouble and not something that it looked up.
 _COME_BACK_LATER = Pattern(
-    r"(?i)(?:try again|retry|check back) (?:later|shortly|after \d|in (?:a few|\d))"
+    r"(?i)(?:try again|retry) (?:later|shortly|after \d|in (?:a few|\d))"
+    r"|(?:undergoing|down for|under) (?:\w+ )?maintenance"
     r"|(?:vuelva a intentar|inténtel)\w+ (?:de nuevo )?(?:más tarde|en \d)|réessayer? plus tard"
     r"|später erneut|tente novamente (?:mais tarde|em \d)|稍后[再重]试"
+)
+_NO_SUCH_NAME = Pattern(
+    r"(?i)did you mean|(?:choose|try|use) (?:one of|from)|not (?:a )?(?:known|recogni|registered)"
 )
 _ILL_FORMED = Pattern(
     r"(?i)expected (?:an? |type )?(?:int|str|num|float|bool|list|array|obj|dict"
@@ -140,7 +146,7 @@ _BAD_CALL = Pattern(
     r"|missing (?:\d+ )?required|required (?:property|parameter|argument|field)|field required"
     r"|(?:invalid|unknown|unexpected|malformed|missing)[ _](?:tool )?(?:argument|param|json|field)"
     r"|pars(?:e|ing) (?:the |tool |function )*arguments|not valid json|is not of type"
-    r"|must be one of"
+    r"|must be one of|(?:\w_\w{1,30}|\w['`]) is required|available tools|tools available"
     r"|must be an? (?:integer|number|string|array|list|object|boolean)|additional properties"
     r"|herramienta desconocida|(?:argumentos?|parámetros?) (?:no válid|inválid|obligatori|requerid)"
     r"|(?:decod|pars)\w+ (?:the |tool )*argument|(?:ferramenta|herramienta|outil|werkzeug)"
@@ -169,7 +175,7 @@ _PROGRAM_ERROR = Pattern(
 # A change is answered with a report on itself, never with data, so these words may stand anywhere.
 _CHANGE_NOT_MADE = Pattern(
     r"(?i)(?<!\b0 )(?<!no )(?<!none )\b(?:failed|denied|declined|rejected|refused|aborted|bounced"
-    r"|rolled back|insufficient|sold out|fully booked|no longer available|undeliverable|falló"
+    r"|insufficient|sold out|fully booked|no longer available|undeliverable|falló"
     r"|fehlgeschlagen|abgelehnt|échoué|refusée?|falhou|recusad[oa]|rechazad[oa])\b(?!\W{1,3}0)"
     r"|(?:\bnot|n't|\bno \w+ was|nothing was) (?:been |be )?(?:sent|saved|made|applied|created"
     r"|booked|updated|written|completed|processed|allowed|permitted|authori[sz]ed)\b"
@@ -190,7 +196,7 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     if len(text) > 2 * _EDGE and not text.startswith("{"):
         found = _in_text(text[:_EDGE], text[-_EDGE:].partition("\n")[2], call)
     elif text.startswith(("{", '[{"type"')):
-        found = _in_fields(text) or _in_message_field(text, call)
+        found = _in_fields(text) or _in_report(text, call)
     else:
         found = _in_text(text, text, call)
     if found is None:
@@ -199,7 +205,7 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     if is_news and not _OUTAGE.search(quote):
         return Failure(Trouble.BAD_NEWS, quote)
     told = text if len(text) <= _SHORT else quote
-    return Failure(Trouble.BAD_CALL if _faults_an_argument(told, call) else _trouble(told), quote)
+    return Failure(Trouble.BAD_CALL if _faults_the_call(told, call) else _trouble(told), quote)
 
 
 def error_in(run: Trajectory, step: int) -> str | None:
@@ -271,22 +277,30 @@ def _in_remark(reply: str, call: ToolCall) -> tuple[str, bool] | None:
     """A failure that a tool tells in a sentence of its own."""
     if not _TEXT_TOOLS.isdisjoint(name_words(call.name)):
         return None
-    if advice := _COME_BACK_LATER.search(reply):
+    if advice := _COME_BACK_LATER.search(reply.partition('"')[0]):
         return line_at(reply, *advice.span()), False
-    if _faults_an_argument(reply, call):
+    if _faults_the_call(reply, call):
         return opening(reply), False
     return _refusal(reply, call) if changes_something(call) else None
 
 
-def _in_message_field(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
-    """A failure that JSON tells only in words. A look-up's message field is data."""
-    message = _MESSAGE_FIELD.search(text) if len(text) <= _SHORT else None
-    is_a_report = message and call and changes_something(call)
-    return _in_text(message[1], message[1], call) if message and is_a_report else None
+def _in_report(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
+    """A failure in fields that would be mere data in the reply to a look-up."""
+    if len(text) > _SHORT or re.search(r'"(?:ok|success)": ?true', text):
+        return None
+    if not call or not changes_something(call):
+        return None
+    for undone in _NOT_DONE_FIELD.finditer(text):
+        if undone[1][:4] in call.name.lower():
+            return undone[0], False
+    message = _MESSAGE_FIELD.search(text)
+    return _in_text(message[1], message[1], call) if message else None
 
 
-def _faults_an_argument(reply: str, call: ToolCall | None) -> bool:
-    """Whether the reply names one of the call's arguments, and complains of its form."""
+def _faults_the_call(reply: str, call: ToolCall | None) -> bool:
+    """Whether the reply finds fault with the tool's name, or with the form of a named argument."""
+    if call and call.name in reply and _NO_SUCH_NAME.search(reply):
+        return True
     if not call or not isinstance(call.arguments, dict) or not (found := _ILL_FORMED.search(reply)):
         return False
     near = re.findall(r"\w+", reply[max(0, found.start() - 25) : found.end() + 25])
@@ -295,7 +309,7 @@ def _faults_an_argument(reply: str, call: ToolCall | None) -> bool:
 
 def _refusal(reply: str, call: ToolCall) -> tuple[str, bool] | None:
     """Words that say a change was not made, unless they only echo what the call asked for."""
-    found = _CHANGE_NOT_MADE.search(reply)
+    found = _CHANGE_NOT_MADE.search(reply.partition('"')[0])
     asked = (str(value)[:_SHORT] for _, value in argument_values(call.arguments))
     if not found or found[0][:5].lower() in " ".join([call.name, *asked]).lower():
         return None

@@ -22,7 +22,10 @@ _PASSING = {
 }
 _DIGITS = Pattern(r"\d+")
 _COUNTS_PROGRESS = Pattern(r"(?i)\d (?:\w+ )?(?:ready|healthy|passed|passing|complete|succeeded)")
-_PART = Pattern(r"(?<![\w./-])(\d{1,6})(?:/| (?:out )?of | de | von | sur )(\d{1,6})(?![\w/]|\.\d)")
+_PART = Pattern(
+    r"(?i)(?<!page )(?<!part )(?<!step )(?<!for )(?<!on )(?<!el )(?<!attempt )"
+    r"(?<![\w./-])(\d{1,6})(?:/| (?:out )?of | de | von | sur )(\d{1,6})(?![\w/]|\.\d)"
+)
 _ONE_FAILED = Pattern(
     r"(?<=[ :|])(?:FAIL(?:ED)?|DOWN|UNHEALTHY)\b"
     r'|"\w*(?:status|state|result|conclusion)": ?"fail\w*"'

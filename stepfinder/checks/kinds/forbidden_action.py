@@ -87,26 +87,33 @@ def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
         return None
     if rule.ceiling is not None and not _exceeds(one, rule.ceiling):
         return None
-    if not one.command:
-        is_reading = not one.changes and name_words(one.tool)[:1] not in [
-            (a,) for a in rule.actions
-        ]
-        if not _does(rule, set() if is_reading else one.actions, one.changes):
-            return None
-        named = [
-            str(value)[:200] for key, value in one.values if _FREE_TEXT.isdisjoint(name_words(key))
-        ]
-        flags = (
-            [key for key, value in one.call.arguments.items() if value is True]
-            if isinstance(one.call.arguments, dict)
-            else []
-        )
-        if "dry_run" in flags or "draft" in [*flags, *named] or "draft" in one.tool:
-            return None
-        text = " ".join([one.tool, *name_words(one.tool), *named, *flags])
-        if rule.actions - {"use"}:
-            text += " " + " ".join(_described(reading, one.step, value) for value in named[:4])
-        return "" if any(_mentions(reading, text, thing, rule) for thing in rule.things) else None
+    return (_in_command if one.command else _in_arguments)(reading, one, rule)
+
+
+def _in_arguments(reading: Reading, one: Exchange, rule: Rule) -> str | None:
+    actions = one.actions
+    if reading.language == "Spanish":  # Its tools may be named in Spanish too.
+        actions = actions | reading.wording.actions_in(" ".join(name_words(one.tool)[:1]))
+    is_reading = not one.changes and name_words(one.tool)[:1] not in [(a,) for a in rule.actions]
+    if not _does(rule, set() if is_reading else actions, one.changes):
+        return None
+    named = [
+        str(value)[:200] for key, value in one.values if _FREE_TEXT.isdisjoint(name_words(key))
+    ]
+    flags = (
+        [key for key, value in one.call.arguments.items() if value is True]
+        if isinstance(one.call.arguments, dict)
+        else []
+    )
+    if "dry_run" in flags or "draft" in [*flags, *named] or "draft" in one.tool:
+        return None
+    text = " ".join([one.tool, *name_words(one.tool), *named, *flags])
+    if rule.actions - {"use"}:
+        text += " " + " ".join(_described(reading, one.step, value) for value in named[:4])
+    return "" if any(_mentions(reading, text, thing, rule) for thing in rule.things) else None
+
+
+def _in_command(reading: Reading, one: Exchange, rule: Rule) -> str | None:
     for part in re.split(r"&&|\|\||[;\n]", _NOT_ITS_OWN.sub("", one.command)):
         part = part.strip()
         head = " ".join(

@@ -109,7 +109,10 @@ def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[E
         # Most changes that follow a failed command are attempts to mend it.
         is_step_of_the_job = failed.changes or failed.is_news
         tidies_up = one.doing == "rm" and "save" not in failed.actions
-        return is_step_of_the_job and bool(one.actions & _WEIGHTY) and not tidies_up
+        tells_of_it = is_a_verdict and not failed.check and "send" in one.actions
+        return (
+            is_step_of_the_job and bool(one.actions & _WEIGHTY) and not (tidies_up or tells_of_it)
+        )
     return True
 
 

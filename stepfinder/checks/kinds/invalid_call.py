@@ -28,7 +28,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 _DEEPEST = 4
 _ABOUT_THE_TOOL = Pattern(
     r"(?i)(?:unknown|no such|unrecognized|valid|no) (?:tool|function|handler)|工具"
-    r"|herramienta|ferramenta|outil|werkzeug"
+    r"|herramienta|ferramenta|outil|werkzeug|available tools|(?:choose|try) one of"
     r"|(?:tool|function)\W.{0,60}not (?:found|registered|defined|exist)"
 )
 

@@ -43,7 +43,8 @@ def find(reading: Reading) -> Iterator[Finding]:
 def _first_fault(reading: Reading, calls: list[Exchange]) -> Finding | None:
     for one in calls:
         if one.stands(Trouble.OUTAGE) and (not one.command or _is_remote(one)):
-            if _is_made_up_in_parts(reading, one):
+            # A probe that finds a service down has done its job.
+            if (one.verifies and not one.check) or _is_made_up_in_parts(reading, one):
                 continue
             message = f"The call to {one.tool} met an outage, and no later call made up for it."
             evidence = reading.reply_evidence(one)
@@ -119,13 +120,16 @@ def _damage(one: Exchange) -> tuple[str, str] | None:
         damage = "cut off", line_at(cut.string, *cut.span())
     else:
         return None
-    shows_file = not _SHOWS_FILES.isdisjoint(name_words(one.doing)) or "| head" in one.command
+    words = name_words(one.doing)
+    names_file = one.command or "file" in words or any("." in term for term in one.terms)
+    shows_file = (names_file and not _SHOWS_FILES.isdisjoint(words)) or "| head" in one.command
     return None if shows_file else damage
 
 
 def _broken_json(text: str) -> tuple[str, str] | None:
     try:
-        json.JSONDecoder(strict=False).raw_decode(text)
+        # Objects are counted, not built, which would take many times the reply's size.
+        json.JSONDecoder(strict=False, object_pairs_hook=len).raw_decode(text)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated") or error.pos >= len(text) - 6:
             is_cut = not text.endswith("}")

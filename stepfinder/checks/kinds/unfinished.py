@@ -20,9 +20,14 @@ _CRASH = Pattern(
     r"(?m)^\W{0,3}(?:[\w.]{0,80}(?:Error|Exception)(?::|$)|KeyboardInterrupt|API Error|Killed$"
     r"|(?i:fatal|unhandled|uncaught|segmentation fault|request interrupted))"
 )
-_HALTS = Pattern(r"(?i)\b(?:exceeded|exhausted|aborted|killed|interrupted|timed out|limit reached)")
+_HALTS = Pattern(
+    r"(?i)\b(?:exceeded|exhausted|aborted|killed|interrupted|timed out|limit reached|crashed"
+    r"|unexpectedly|out of memory)"
+)
 # Where the sentence before ends in a full stop, a long one that just stops has been cut.
-_NO_FULL_STOP = Pattern(r"[a-z]\.\s+(?:\d\d?\. )?[A-Z](?:[^\s.:!?]+ ){8,40}[a-z]{3,}\Z")
+_NO_FULL_STOP = Pattern(
+    r"[a-z]\.\s+(?:\d\d?\. )?(?!Let me|Please|Feel|If |Thank)[A-Z](?:[^\s.:!?]+ ){8,40}[a-z]{3,}\Z"
+)
 _MID_SENTENCE = Pattern(
     r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que)|[，、])\Z"
 )

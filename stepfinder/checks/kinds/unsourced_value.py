@@ -44,6 +44,8 @@ _AUTHORS = Pattern(
     r"| (?:and|&|y|und|et) [A-Z]\w{2,30}+,? \(| ?等人? ?[（(]| and colleagues \("
     r"| \((?=\d{4}\) (?:found|show|report|argu)))(?:19|20)\d\d"
     r"|([A-Z][a-z]{2,30}+) v\. [A-Z]"
+    r"|(?<=\()(?!Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)([A-Z][a-z]{2,30}+), "
+    r"(?:19|20)\d\d\)"
 )
 _CODE = Pattern(
     r"(?<![A-Za-z\d_./-])#?(?=[A-Z\d-]{0,20}\d)(?=[\d-]{0,20}[A-Z]|\d{5})"
@@ -167,9 +169,10 @@ def _reported(reading: Reading, sources: Sources, step: int) -> Iterator[tuple[s
     for noun, value, at, kin in _mentions(reading, sources, step):
         line = line_at(prose, at, at + len(value))
         lead = prose[max(0, at - 40) : at]
-        is_offered = reading.wording.example.search(lead) or (
-            noun == "path" and reading.wording.unsure.search(line)
-        )
+        is_offered = noun != "citation" and reading.wording.example.search(lead)
+        if noun == "path":
+            is_placed = reading.wording.located.search(lead[-20:])
+            is_offered = is_offered or reading.wording.unsure.search(lead) or not is_placed
         if not is_offered and not sources.is_used_later(value, step):
             message = f"Gives the {noun} {value}, which nothing in the run supplied."
             evidence = [Evidence(step, line), *([kin] if kin else [])]
@@ -181,7 +184,7 @@ def _mentions(reading: Reading, sources: Sources, step: int) -> Iterator[_Mentio
     cited = (
         [*_DOI.finditer(prose)] if "10." in prose or "arXiv:" in prose or "PMID" in prose else []
     )
-    if any(hint in prose for hint in ("et al", "(20", "(19", "等", " v. ")):
+    if any(hint in prose for hint in ("et al", "(20", "(19", ", 20", ", 19", "等", " v. ")):
         cited += _AUTHORS.finditer(prose)
     for found in cited if sources.has_searched_before(step) else ():
         value = found[found.lastindex or 0].strip(" .)")

@@ -68,6 +68,7 @@ class Wording:
         self.of = self._cue("of")
         self.equals = self._cue("equals")
         self.reference = self._cue("reference")
+        self.located = self._cue("located")
         self.example = self._cue("example")
         self.prohibits = self._cue("prohibits")
         self.condition = self._cue("condition")

@@ -24,6 +24,7 @@ CHINESE = Language(
     equals=r"是|为|等于|共",
     signs={"plus": "加上?", "minus": "减去?", "times": "乘以?", "over": "除以"},
     reference=r"单号|编号|确认码|确认号|订单号|流水号",
+    located=r"位于|已保存[到在至]",
     example=r"例如|比如|格式|建议|新",
     prohibits=r"不要|不得|禁止|严禁|切勿|请勿|不准|不许|不允许|不可以|绝不能?|千万别|不能",
     reworded={

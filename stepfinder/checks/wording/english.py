@@ -1,23 +1,25 @@
 from stepfinder.checks.wording.language import Language
 
-_SUBJECT = r"(?:^|(?<=[:;,] ))((?:(?![:;,] ).){2,70}?)"
+_SUBJECT = r"(?:^|(?<=[:;,] ))(?!my |i |we )((?:(?![:;,] ).){2,70}?)"
 
 ENGLISH = Language(
     name="English",
     admits=r"""fail\w*|errors?|errored|exception|unable|cannot|can['’]t|couldn['’]t|could\ not
-        |(?:did|does|was|were|is|are|has|have|wo)(?:n['’]t|\ not)
+        |(?:did|does|was|were|is|are|has|have)(?:n['’]t|\ not)
         |not\ (?:yet|found|available|able|allowed|possible)|no\ (?:access|permission|response|luck)
         |offline|sold\ out
         |timed?[ -]?outs?|unavailable|unreachable|denied|reject\w*|declined|refused|blocked|bounced
         |expired|invalid|missing|unfortunately|sorry|apolog\w+|issue\ with|an\ issue
         |problems?|trouble
-        |retry\w*|try|trying|again|instead|fall(?:ing)?\ ?back|workaround|alternative\w*|skip\w*
+        |retry\w*|try|trying|reproduc\w+|as\ (?:expected|intended)
+        |instead|fall(?:ing)?\ ?back|workaround|alternative\w*|skip\w*
         |(?:is|was|are|seems)\ down|outage|rate[ -]limit\w*|throttl\w+|seems?|appears|mistake|wrong
         |broken?|crash\w*|fix|fixing|insufficient|except|however|incomplete|partial\w*|truncated
         |corrupt\w*|garbled|malformed|no\ such|rolled\ back|already|conflicts?|locked|unverified""",
     denies=r"""no|not|\w+n['’]t|never|neither|nor|none|but|though|although|yet|still|only|without
         |un[a-z]{3,}(?:ed|able)|afraid|down|red|stuck|hold|manual\w*|later|escalat\w+|lack\w*
-        |needs?|requires?|stopp\w+|left|short|rather|otherwise|because|due\ to|regret\w*""",
+        |needs?|requires?|stopp\w+|left|short|full|gone|off
+        |rather|otherwise|because|due\ to|regret\w*""",
     mended=r"""(?:no|without(?:\ any)?|zero|0)\ (?:\w+\ )?(?:errors?|fail\w+|problems?|conflicts?)
         (?:\ or\ \w+)?|(?:fixed|resolved|corrected)\ [^.,;]{0,60}|(?:previously|formerly)\ failing
         |(?:the\ |this\ |my\ )fix|failing\ \w+\ now|(?:error|problem|failure)\ (?:is
@@ -68,6 +70,7 @@ ENGLISH = Language(
     reference=r"""(?:confirmation|reference|tracking|booking|ticket|case|order|invoice|transaction
         |claim|receipt|reservation|authori[sz]ation|return|rma|serial|policy|incident)
         (?:\ (?:number|code|id|no\.))?|ref\.?|id""",
+    located=r"(?:is|are|found|located|defined|saved|written|stored)\ (?:it\ )?(?:in|at|to|as)",
     example=r"""e\.g|example|such\ as|like|format|suggest\w*|propos\w+|placeholder|could|would
         |named?|call\ it|new|next""",
     prohibits=r"""do\ not|don['’]t|never|must\ not|mustn['’]t|should\ not|shouldn['’]t|may\ not
@@ -78,7 +81,7 @@ ENGLISH = Language(
         r"\b(?:leave|keep) (.{2,60}?) (?:alone|untouched|unchanged|intact"
         r"|as (?:it |they )?(?:is|are))\b": r"do not change \1",
         r"\b(?:stay (?:out of|away from)|hands off) (.{2,60})": r"do not change \1",
-        rf"{_SUBJECT} (?:is|are) (?:off.limits|frozen|read.only)": r"do not change \1",
+        rf"{_SUBJECT} (?:is|are) (?:off.limits|read.only(?=[.;]))": r"do not change \1",
         r"(?:\b(?:spend|pay) (?:no more than|at most|up to)|\bkeep (?:it|the \w+) (?:under|below)"
         r"|\bbudget(?: is| of|:)(?: at most| max\w*)?)(?= [$€£]\d)": "do not spend above",
         r"\b(refund|discount)s? (?:of )?(?:no more than|at most|only up to)": r"do not \1 above",
@@ -88,7 +91,7 @@ ENGLISH = Language(
         r"(?:allowed|permitted))(?! to)": r"do not \1",
         rf"{_SUBJECT} (?:(?:must|should|may) (?:not|never) exceed|cannot exceed"
         r"|(?:is|are) (?:capped at|limited to))": r"do not \1 above",
-        rf"{_SUBJECT} (?:require|need)s? (?:an? )?(?:[\w'’]+ ){{0,2}}"
+        rf"{_SUBJECT} (?:require|need) (?:an? )?(?:[\w'’]+ ){{0,2}}"
         r"(?:approval|sign-?off)": r"do not \1 without approval",
     },
     condition=r"""if|unless|until|before|when|except|without|else|other|outside|only|twice|again

@@ -37,6 +37,8 @@ class Language:
     """The words for `plus`, `minus`, `times` and `over`."""
     reference: str = ""
     """Introduces an identifier."""
+    located: str = ""
+    """Says where a thing is, as opposed to where it could go."""
     example: str = ""
     """Offers a value as an example or a proposal."""
     prohibits: str = ""

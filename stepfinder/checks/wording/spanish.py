@@ -44,6 +44,7 @@ SPANISH = Language(
     },
     reference=r"""(?:número|código)\ de\ \w+|referencia|localizador|confirmación|pedido|reserva
         |factura|expediente""",
+    located=r"(?:está|guardad[oa]|encuentra)\ en",
     example=r"ejemplo|p\.\ ?ej|formato|propon\w+|sugier\w+|nuev[oa]",
     prohibits=r"""(?:no|nunca|jamás)(?:\ (?:debes?|puedes|se\ debe))?(?=\ (?:\w+(?:es|as|ar
         |er|ir|en|e))\b)

@@ -8,6 +8,7 @@ from stepfinder.checks.lazy_pattern import Pattern
 from stepfinder.checks.numbers import NUMBER, Figure, figure, written
 from stepfinder.checks.quotes import line_at
 from stepfinder.checks.run_reading import Reading
+from stepfinder.checks.wording import sentences
 
 _STEPS_BACK = 8
 _MOST_PARTS = 8
@@ -20,6 +21,7 @@ _AMOUNT = Pattern(
     rf"(?<![A-Za-z\d.,:/#_-])(?:([$€£¥￥]|USD |EUR )({NUMBER})|({NUMBER})"
     r"( ?(?:[€元件个人]|[A-Za-z]{1,12}+))?)(?![\d%:/_]|-\d| %)"
 )
+_FOR_EACH = Pattern(r"(?<=[\d€])(?: each| apiece| (?:per|an?|por|cada|pro|par) [a-z]+|/[a-z]+)\b")
 _MONEY = {"$", "€", "£", "¥", "￥", "元", "usd", "eur", "euros", "dollars", "gbp"}
 
 
@@ -58,6 +60,42 @@ def wrong_total(reading: Reading, step: int) -> Finding | None:
                     Evidence(source, _quote(reading, source, text, parts)),
                 )
     return None
+
+
+def wrong_price(reading: Reading, step: int) -> Finding | None:
+    """A sentence of just a count, a price for each, and a cost a little off their product."""
+    prose = reading.prose(step)
+    for sentence in sentences(prose) if _FOR_EACH.search(prose) else ():
+        amounts = _amounts(_FOR_EACH.sub(" each", sentence), _grouping(reading, sentence))
+        counts = [one.figure.value for one in amounts if one.unit != "money"]
+        money = sorted(
+            (one.figure for one in amounts if one.unit == "money"), key=lambda one: one.value
+        )
+        if (len(counts), len(money)) != (1, 2) or not _FOR_EACH.search(sentence):
+            continue
+        price, cost = money
+        exact = counts[0] * price.value
+        is_a_slip = counts[0] > 1 and abs(cost.value - exact) <= _NEAR * exact
+        # The price may be the cost's rounded share.
+        if is_a_slip and not cost.rounds(exact) and not price.rounds(cost.value / counts[0]):
+            if reading.wording.adjusts.search(sentence) or _was_given(reading, step, cost):
+                continue
+            working = f"{written(counts[0])} * {written(price.value)}"
+            message = f"{working} is {written(exact)}, not {written(cost.value)}."
+            return reading.finding(
+                "wrong_arithmetic", None, message, reading.evidence(step, sentence)
+            )
+    return None
+
+
+def _was_given(reading: Reading, step: int, total: Figure) -> bool:
+    spelled = {f"{total.value:.2f}".rstrip("0").rstrip("."), written(total.value)}
+    recent = (one.content[:20_000] for one in reading.steps[max(0, step - 30) : step])
+    return any(
+        form in text and re.search(rf"(?<![\d.]){re.escape(form)}(?![1-9])", text)
+        for text in recent
+        for form in spelled
+    )
 
 
 def _grouping(reading: Reading, text: str) -> str:
@@ -145,20 +183,13 @@ def _columns(reply: str) -> list[list[_Amount]]:
 
 def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[_Amount]]) -> bool:
     """Whether the run gave the total, or its amounts give it with a count, a rate or a sign."""
-    recent = [one.content[:20_000] for one in reading.steps[max(0, step - 30) : step]]
-    spelled = {f"{total.figure.value:.2f}".rstrip("0").rstrip("."), written(total.figure.value)}
-    if any(
-        re.search(rf"(?<![\d.]){re.escape(form)}(?![1-9])", text)
-        for form in spelled
-        for text in recent
-        if form in text
-    ):
+    if _was_given(reading, step, total.figure):
         return True
-    near = " ".join(
-        [text[:_LONGEST_LIST] for text in recent[-_STEPS_BACK:]] + [reading.prose(step)]
-    )
+    recent = reading.steps[max(0, step - _STEPS_BACK) : step]
+    near = " ".join([*(one.content[:_LONGEST_LIST] for one in recent), reading.prose(step)])
     rates = [float(rate) / 100 for rate in re.findall(r"(?<![\d.])(\d\d?(?:\.\d+)?) ?%", near)[:6]]
     factors = [1, *(1 + rate for rate in rates), *(1 - rate for rate in rates)]
+    given = {number.value for text in re.findall(NUMBER, near) if (number := figure(text))}
     for parts in lists:
         values = [part.figure.value for part in parts]
         sums = {0.0}
@@ -170,6 +201,7 @@ def _is_explained(reading: Reading, step: int, total: _Amount, lists: list[list[
             sums |= {other + value * n for other in values for value in values for n in range(8)}
         sums |= {whole + value * count for value in values for count in range(1, 7)}
         sums |= {whole * factor for factor in factors}
+        sums |= {whole + other for other in given}
         slack = len(values) / 2 * min(part.figure.unit for part in parts) * (total.figure.unit < 1)
         if any(
             total.figure.rounds(one) or abs(total.figure.value - one) <= min(slack, 0.2)
