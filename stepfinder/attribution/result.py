@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from stepfinder.checks import Finding
-from stepfinder.checks.run_reading import Exchange, Reading
+from stepfinder.checks.exchanges import Exchange
+from stepfinder.checks.run_reading import Reading
 from stepfinder.console import excerpt
 from stepfinder.data.questions import task_name
 from stepfinder.trajectory import Trajectory, agent_key, base_agent

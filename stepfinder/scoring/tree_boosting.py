@@ -45,7 +45,7 @@ def boost(
     for tree in range(count):
         p = np.exp(scores - np.repeat(np.logaddexp.reduceat(scores, starts), lengths))
         slope, curvature = weights * (labelled - p), weights * p * (1 - p)
-        drawn = generator.random(table.shape[1]) < _SHARE_OF_COLUMNS
+        drawn = np.less(generator.random(table.shape[1]), _SHARE_OF_COLUMNS)
         offered = np.flatnonzero(drawn[columns] | np.isinf(cuts))
         chosen, leaf = _grow(above[offered], slope, curvature)
         slopes, curvatures = (np.bincount(leaf, one, 2**DEPTH) for one in (slope, curvature))

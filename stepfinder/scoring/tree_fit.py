@@ -54,4 +54,4 @@ def fit_trees(
         for both, alone, step in zip(held_out, linear.held_out_scores, labelled_steps, strict=True)
     ]
     by_question = np.bincount(np.unique(groups, return_inverse=True)[1], weights * gains)
-    return TreeFit(without(()), held_out) if is_clear_gain(by_question) else None
+    return TreeFit(without(()), held_out) if is_clear_gain(by_question.astype(float)) else None

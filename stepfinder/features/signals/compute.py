@@ -101,9 +101,9 @@ def compute_signals(
             values[step, column] = hit.strength
             if hit.detail:
                 details[step, signal.name] = hit.detail
-    words_at = run.words.__getitem__ if words else lambda _step: []
+    wording: list[list[str]] = run.words if words else [[]] * len(run)
     phrases = hash_phrases(
-        [_surroundings(run.steps, run.turns, t, words_at) for t in range(len(run))]
+        [_surroundings(run.steps, run.turns, t, wording.__getitem__) for t in range(len(run))]
     )
     return StepSignals(values, phrases, run.steps, run.turns, details)
 
