@@ -27,6 +27,10 @@ def excerpt(text: str, width: int = 160) -> str:
     return printable(line if len(line) <= width else line[: width - 1] + "…")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def filter_notes(change: Callable[[str], str] = str) -> None:
     """Pass all that goes to stderr through `change`, since errors and warnings quote logs."""
     global _filter

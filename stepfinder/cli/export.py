@@ -17,13 +17,12 @@ from contextlib import AbstractContextManager
 from importlib import import_module
 
 from stepfinder.cli.main import BAD_INPUT
-from stepfinder.console import excerpt, note, progress, warn
+from stepfinder.console import counted, excerpt, note, progress, warn
 from stepfinder.errors import ConfigError, LogError, import_extra
 from stepfinder.formats.records import within
 from stepfinder.formats.sources import list_sources
 from stepfinder.integrations.export.claims import FINDING, SUSPECT, RunClaims
 from stepfinder.integrations.export.destination import Server, checked_url, export_run
-from stepfinder.triage.gist import counted
 from stepfinder.triage.saved import read_records
 
 _CLIENTS = {"phoenix": "phoenix.client", "langfuse": "langfuse"}

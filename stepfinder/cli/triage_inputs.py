@@ -13,14 +13,13 @@ from stepfinder.cli.judging import without_judge
 from stepfinder.cli.log_options import shareable
 from stepfinder.cli.remarks import Remarks
 from stepfinder.cli.scoring import Attributions
-from stepfinder.console import excerpt, note, progress, warn
+from stepfinder.console import counted, excerpt, note, progress, warn
 from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.formats.records import within
 from stepfinder.formats.sources import STDIN, Source, list_sources
 from stepfinder.trajectory import PLACEHOLDER, Trajectory
 from stepfinder.triage import Batch, Triage, TriageBuilder, read_outcomes
-from stepfinder.triage.gist import counted
 from stepfinder.triage.outcomes_file import names_of
 from stepfinder.triage.run_record import RunRecord
 from stepfinder.triage.saved import holds, read_batch, read_records

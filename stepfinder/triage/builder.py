@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stepfinder.attribution.result import Attribution
-from stepfinder.console import excerpt
+from stepfinder.console import counted, excerpt
 from stepfinder.data.labels import LabelsFile
 from stepfinder.errors import LogError
 from stepfinder.trajectory import Label
 from stepfinder.triage import comparison
-from stepfinder.triage.gist import counted
 from stepfinder.triage.grouping import Grouping
 from stepfinder.triage.outcomes_file import names_of
 from stepfinder.triage.patterns import kind_of

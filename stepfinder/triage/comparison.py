@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stepfinder.triage.gist import counted
+from stepfinder.console import counted
 from stepfinder.triage.patterns import LABEL, LEAD, LLM, family, wider, wider_title
 from stepfinder.triage.result import Batch, Change, Verdict
 from stepfinder.triage.significance import chance_of_rise, significant_rises

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from stepfinder.console import counted
 from stepfinder.errors import ConfigError
-from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Triage
 
 REGRESSION, FINDINGS = "regression", "findings"

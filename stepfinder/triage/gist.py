@@ -54,7 +54,3 @@ def slug(text: str) -> str:
 def unnumbered(agent: str) -> str:
     """`Worker_2` and `Worker 7f3a` are both `Worker`."""
     return _NUMBERED_NAME.sub("", agent[:200]) or agent
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from stepfinder.triage.gist import counted
+from stepfinder.console import counted
 from stepfinder.triage.passing_trials import PassingTrials
 from stepfinder.triage.patterns import Pattern, basis, family, kind_of
 from stepfinder.triage.result import Cause

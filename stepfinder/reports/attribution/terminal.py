@@ -16,7 +16,7 @@ from rich.text import Text
 
 from stepfinder.attribution.result import Attribution, Candidate, ConformalSet
 from stepfinder.checks import Finding
-from stepfinder.console import excerpt, rich_console
+from stepfinder.console import counted, excerpt, rich_console
 from stepfinder.trajectory import Trajectory, agent_key, base_agent
 
 _AGENTS_IN_A_RUN = 5
@@ -31,7 +31,7 @@ def print_attribution(attribution: Attribution) -> None:
     """Print a run's findings, then its suspects unless it succeeded, then a blank line."""
     out = Writer()
     trajectory, findings = attribution.trajectory, attribution.findings
-    facts = f"{_count(len(trajectory), 'step')}, {_count(len(attribution.blame), 'agent')}"
+    facts = f"{counted(len(trajectory), 'step')}, {counted(len(attribution.blame), 'agent')}"
     out.line(
         out.text(trajectory.id, "bold", width=1000),
         Text(f"  {facts}", "dim"),
@@ -87,8 +87,8 @@ class BatchSummary:
             out.line(Text(f"{self.runs - suspect:,} of {self.runs:,} runs succeeded."))
         tables = {"First finding": self._kinds, "Blamed most": self._blamed}
         for title, counts in tables.items() if suspect else ():
-            out.line(Text(f"{title} in {_count(suspect, 'run')}", "bold"))
-            rows = [(name, n / suspect, _count(n, "run")) for name, n in counts.most_common()]
+            out.line(Text(f"{title} in {counted(suspect, 'run')}", "bold"))
+            rows = [(name, n / suspect, counted(n, "run")) for name, n in counts.most_common()]
             out.bars(rows, _ROWS_IN_A_BATCH)
         out.line(Text("`stepfinder triage` groups a batch into causes.", "dim"))
 
@@ -234,7 +234,3 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

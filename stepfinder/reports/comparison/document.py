@@ -138,10 +138,6 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Sequence[str], limit: int = 8) -> str:
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return "; ".join(names[:limit]) + more

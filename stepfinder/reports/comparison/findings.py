@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from stepfinder.reports.comparison.document import counted, estimate_cell, listed
+from stepfinder.console import counted
+from stepfinder.reports.comparison.document import estimate_cell, listed
 from stepfinder.reports.comparison.pairing import Comparison, Verdict
 
 # One comparison in twenty clears a 95% interval by luck, so many of them need a caution.

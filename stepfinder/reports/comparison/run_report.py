@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from stepfinder.console import counted
 from stepfinder.errors import LogError
 from stepfinder.evaluation.run_folder import METRICS_FILE
 from stepfinder.evaluation.sweep_folder import SweepRecord, is_suite_folder, is_sweep_folder
 from stepfinder.reports.comparison.axes import is_number
-from stepfinder.reports.comparison.document import Report, Section, counted, listed
+from stepfinder.reports.comparison.document import Report, Section, listed
 from stepfinder.reports.comparison.pairing import pair_up
 from stepfinder.reports.comparison.runs import (
     Run,

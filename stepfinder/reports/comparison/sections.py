@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from stepfinder.console import counted
 from stepfinder.reports.comparison import plots, tables
 from stepfinder.reports.comparison.breakdown_tables import breakdown_table
 from stepfinder.reports.comparison.document import (
     Command,
     Section,
     Table,
-    counted,
     listed,
     setting_text,
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from stepfinder.console import counted
 from stepfinder.evaluation.metrics import METRIC_TITLES
 from stepfinder.evaluation.sweep_folder import (
     SuiteRecord,
@@ -24,7 +25,6 @@ from stepfinder.reports.comparison.document import (
     Row,
     Section,
     Table,
-    counted,
     listed,
     setting_text,
 )

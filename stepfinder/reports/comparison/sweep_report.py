@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stepfinder.console import counted
 from stepfinder.errors import ConfigError
 from stepfinder.evaluation.metrics import METRIC_TITLES
 from stepfinder.evaluation.sweep_folder import (
@@ -23,7 +24,6 @@ from stepfinder.reports.comparison.document import (
     Row,
     Section,
     Table,
-    counted,
     percent,
     setting_text,
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Literal
 
+from stepfinder.console import counted
 from stepfinder.evaluation.metrics import METRIC_TITLES, TOLERANCES
 from stepfinder.evaluation.run_folder import RunResult, Summary
 from stepfinder.reports.comparison.document import (
@@ -12,7 +13,6 @@ from stepfinder.reports.comparison.document import (
     Column,
     Row,
     Table,
-    counted,
     estimate_cell,
     percent,
 )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from stepfinder.console import counted
 from stepfinder.reports.attribution.terminal import percent
 from stepfinder.triage.gate import Ruling
-from stepfinder.triage.gist import counted
 from stepfinder.triage.result import Cause, Triage
 
 _TREND_BATCHES = 5
