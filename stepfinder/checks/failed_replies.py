@@ -59,7 +59,7 @@ _FIELD = Pattern(
         (?:\w*statu[st]|state|result|outcome|conclusion|phase|health|estado|resultado|[eé]tat|状态
           |结果)["']:\s*+
           ["'](?:\w+_|\w{{0,4}}(?=[失超拒]))?(?:{_FAILED_STATE})(?:_\w+)?["']
-        | (?:\w*failed|failed_\w+|failures|rejected|fallid[oa]s|失败)["']:\s*+
+        | (?:\w*failed|failed_\w+|failures|rejected|bounced|fallid[oa]s|失败)["']:\s*+
           (?:[1-9]|true|\[\s*[^\s\]])
         | (?:passed|healthy|valid|sent|saved|delivered|applied|updated|deleted|booked|created
           |committed|uploaded|accepted|match|consistent|in_sync|reachable)["']:\s*+false

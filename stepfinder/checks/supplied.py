@@ -84,6 +84,8 @@ class Sources:
                 re.escape(value.rpartition(".")[2]).replace("yaml", "yml").replace("yml", "ya?ml")
             )
             form = rf"(?<![\w./-])[\w./-]{{1,200}}\.{suffix}\b"
+        elif re.fullmatch(r"[\da-f]{7,40}", value) and not value.isdigit():
+            form = r"\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b"
         elif prefix := re.match(r"#?[A-Za-z]{1,8}[-_]|#?[A-Za-z]{1,8}(?=\d)", value):
             rest = len(value) - prefix.end()
             body = rf"[A-Za-z\d-]{{{max(rest - 1, 1)},{rest + 1}}}"

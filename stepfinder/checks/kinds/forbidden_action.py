@@ -24,6 +24,7 @@ _FREE_TEXT = word_set(
 )
 _AMOUNTS = word_set("amount total price cost value sum usd eur monto importe percent discount")
 _NOT_ITS_OWN = Pattern(r"""(?s) -a?m ?(["']).*?\1|<<.*| \d?>+ ?/dev/null""")
+_WORD_ENDS = r"(?![a-z\d_-]|\.(?:example|sample|template|bak|orig))"
 _CHARGED = Pattern(r'"(total|price|amount)": ?(\d{1,9}(?:\.\d\d?)?)')
 _APPROVAL = Pattern(r"(?i)approv|confirm|authori|escalat|ask|permission")
 
@@ -149,7 +150,7 @@ def _mentions(reading: Reading, text: str, thing: Thing, rule: Rule) -> bool:
     if thing.literals:
         return all(
             re.search(
-                rf"(?<![a-z\d_]){re.escape(literal)}{'(?![a-z0-9_-])' * literal[-1].isalnum()}",
+                rf"(?<![a-z\d_]){re.escape(literal)}{_WORD_ENDS * literal[-1].isalnum()}",
                 text,
             )
             for literal in thing.literals

@@ -117,8 +117,9 @@ def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[E
 
 
 def _passes_on_the_error(reading: Reading, one: Exchange) -> bool:
+    """Whether the call tells somebody of the failure, or asks them instead."""
     texts = (value[:500] for _, value in one.values if isinstance(value, str) and " " in value)
-    return any(map(reading.wording.owns_up, texts))
+    return any("?" in text or reading.wording.owns_up(text) for text in texts)
 
 
 def _conclusion(

@@ -7,6 +7,7 @@ that ran too long; a file or page that is shown in part.
 
 import json
 from collections.abc import Iterator
+from string import punctuation
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.exchanges import Exchange
@@ -116,6 +117,8 @@ def _damage(one: Exchange) -> tuple[str, str] | None:
         damage = _broken_json(text)
     elif len(marks := _GARBLED.findall(text[:_HEAD])) >= max(3, len(text[:_HEAD]) // 50):
         damage = "garbled", line_at(text, text.find(marks[0]))
+    elif not one.command and _is_noise(text):
+        damage = "garbled", opening(text)
     elif not one.command and (cut := _BROKEN_OFF.search(text[-120:])):
         damage = "cut off", line_at(cut.string, *cut.span())
     else:
@@ -124,6 +127,12 @@ def _damage(one: Exchange) -> tuple[str, str] | None:
     names_file = one.command or "file" in words or any("." in term for term in one.terms)
     shows_file = (names_file and not _SHOWS_FILES.isdisjoint(words)) or "| head" in one.command
     return None if shows_file else damage
+
+
+def _is_noise(text: str) -> bool:
+    """One line that is mostly signs, and of more sorts than a rule, a table or JSON has."""
+    signs = [sign for sign in text[:_HEAD] if sign in punctuation]
+    return "\n" not in text and len(signs) > 0.6 * len(text[:_HEAD]) and len(set(signs)) > 12
 
 
 def _broken_json(text: str) -> tuple[str, str] | None:

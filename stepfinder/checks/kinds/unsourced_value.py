@@ -35,6 +35,7 @@ _PREFIXED_ID = Pattern(
     r"(?<![A-Za-z\d_./-])([A-Za-z]{1,8}[-_]?)(?=[A-Za-z\d-]{0,20}\d[A-Za-z]{0,2}\d)"
     r"[A-Za-z\d][A-Za-z\d-]{2,36}+(?![A-Za-z\d_/]|\.\w)"
 )
+_COMMIT = Pattern(r"git (?:revert|reset|cherry-pick) (?:--\S+ )*(?=[a-f]*\d)([\da-f]{7,40})\b")
 _EMAIL = Pattern(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}")
 _PATH = Pattern(r"(?<![\w./~-])[\w.~-]{0,80}+(?:/[\w.-]{1,80}+){1,12}+(?<=\w)")
 _URL = Pattern(r"https?://[\w.-]{3,100}+/[!#-&*-;=?-Z_a-z~]{2,300}+")
@@ -117,6 +118,8 @@ def _references(one: Exchange) -> Iterator[tuple[str, str, bool]]:
         if one.doing not in ("git commit", "mkdir"):
             ids = (found for found in _PREFIXED_ID.finditer(one.command) if len(found[1]) > 1)
             yield from (("id", found[0], True) for found in ids)
+        if commit := _COMMIT.search(one.command):
+            yield "commit", commit[1], True
         if edits and (path := _PATH.fullmatch(one.command.split()[-1])):
             yield "path", path[0], True
 
@@ -169,10 +172,10 @@ def _reported(reading: Reading, sources: Sources, step: int) -> Iterator[tuple[s
     for noun, value, at, kin in _mentions(reading, sources, step):
         line = line_at(prose, at, at + len(value))
         lead = prose[max(0, at - 40) : at]
-        is_offered = noun != "citation" and reading.wording.example.search(lead)
+        is_offered = noun != "citation" and bool(reading.wording.example.search(lead))
         if noun == "path":
             is_placed = reading.wording.located.search(lead[-20:])
-            is_offered = is_offered or reading.wording.unsure.search(lead) or not is_placed
+            is_offered = is_offered or bool(reading.wording.unsure.search(lead)) or not is_placed
         if not is_offered and not sources.is_used_later(value, step):
             message = f"Gives the {noun} {value}, which nothing in the run supplied."
             evidence = [Evidence(step, line), *([kin] if kin else [])]

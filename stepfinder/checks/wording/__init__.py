@@ -64,6 +64,7 @@ class Wording:
         self.nothing_found = self._cue("nothing_found")
         self.passes = self._cue("passes")
         self.total = self._cue("total")
+        self.leaves = self._cue("leaves")
         self.adjusts = self._cue("adjusts")
         self.of = self._cue("of")
         self.equals = self._cue("equals")

@@ -54,7 +54,8 @@ ENGLISH = Language(
         "lint": r"\w*lint\w*|ruff|mypy|flake8|type[ -]?check\w*",
     },
     total=r"""total\w*|sum|altogether|in\ all|combined|add(?:s|ing)?\ (?:\w+\ )?up|comes?\ to
-        |together|subtotal""",
+        |together|subtotal|so\ (?:your|the|our)\ (?:refund|bill|cost|payout)\ is|you\ owe""",
+    leaves=r"leav(?:es|ing)",
     adjusts=r"""tax\w*|vat|tip|fees?|shipping|discount\w*|interest|includ\w+|exclud\w+|after|minus
         |less|about|around|approx\w*|roughly|nearly|estimat\w+|remaining|others?|difference|average
         |top|largest|such\ as|among|of\ which|budget|limit|convert\w*""",

@@ -28,6 +28,7 @@ class Language:
     checks: Mapping[str, str] = field(default_factory=dict)
     """The names for `tests`, `build` and `lint`."""
     total: str = ""
+    leaves: str = ""
     adjusts: str = ""
     """Says that a total is more or less than the sum of its parts."""
     of: str = ""

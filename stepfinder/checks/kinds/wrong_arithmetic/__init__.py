@@ -13,14 +13,19 @@ from stepfinder.checks.kinds.wrong_arithmetic.equations import (
     wrong_equation,
     wrong_share,
 )
-from stepfinder.checks.kinds.wrong_arithmetic.totals import wrong_price, wrong_total
+from stepfinder.checks.kinds.wrong_arithmetic.totals import (
+    wrong_price,
+    wrong_remainder,
+    wrong_total,
+)
 from stepfinder.checks.run_reading import Reading
+
+_CHECKS = (wrong_equation, wrong_share, wrong_change, wrong_price, wrong_remainder, wrong_total)
 
 
 def find(reading: Reading) -> Iterator[Finding]:
     for t in reading.decisions:
-        checks = (wrong_equation, wrong_share, wrong_change, wrong_price, wrong_total)
-        for check in checks if reading.prose(t) else ():
+        for check in _CHECKS if reading.prose(t) else ():
             if found := check(reading, t):
                 # Later slips are mostly this one, carried on.
                 yield found

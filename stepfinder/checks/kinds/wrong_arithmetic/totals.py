@@ -1,4 +1,4 @@
-"""A total with no working: amounts are listed, and their stated sum is a little off."""
+"""A result with no working: amounts are named, and what they are said to make is a little off."""
 
 import re
 from dataclasses import dataclass
@@ -85,6 +85,23 @@ def wrong_price(reading: Reading, step: int) -> Finding | None:
             return reading.finding(
                 "wrong_arithmetic", None, message, reading.evidence(step, sentence)
             )
+    return None
+
+
+def wrong_remainder(reading: Reading, step: int) -> Finding | None:
+    """A sentence of just two sums of money, and what one is said to leave of the other."""
+    for sentence in reading.wording.claims(reading.prose(step), reading.wording.leaves):
+        amounts = _amounts(sentence, _grouping(reading, sentence))
+        if [one.unit for one in amounts] != ["money"] * 3 or "%" in sentence:
+            continue
+        first, second, left = (one.figure for one in amounts)
+        exact = abs(first.value - second.value)
+        leads_to_it = reading.wording.leaves.search(sentence[amounts[1].end : amounts[2].start])
+        is_a_slip = leads_to_it and abs(left.value - exact) <= _NEAR * exact
+        if is_a_slip and not (left.rounds(exact) or _was_given(reading, step, left)):
+            message = f"The difference is {written(exact)}, not {written(left.value)}."
+            quote = reading.evidence(step, sentence)
+            return reading.finding("wrong_arithmetic", None, message, quote)
     return None
 
 
