@@ -49,7 +49,6 @@ def test_hc_settings_are_the_published_ones_and_give_way_to_an_ablation(tmp_path
 
 
 def test_the_learners_are_compared_without_the_test_logs(monkeypatch):
-    pytest.importorskip("lightgbm")
     learners, logs = importlib.import_module("learners"), simulated(15)
     monkeypatch.setattr(learners, "ROUNDS", (5,))
     scored = [log for log, _ in learners.inner_scores(logs, [0], outer_folds=1)]

@@ -45,6 +45,9 @@ class LoggedRun:
 
 
 def read_wandb(folder):
+    import wandb
+
+    wandb.teardown()  # Older releases write the file out only now.
     (path,) = folder.glob("wandb/offline-run-*/run-*.wandb")
     logged = LoggedRun(path.parent)
     for record in _records(path.read_bytes()):
