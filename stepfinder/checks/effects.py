@@ -29,7 +29,7 @@ _CHANGING_VERBS = word_set(
     upsert unlock actualizar borrar cancelar crear eliminar emitir enviar guardar modificar pagar
     publicar reembolsar registrar reservar transferir envoyer supprimer modifier créer creer
     réserver reserver payer annuler senden löschen loeschen buchen erstellen speichern stornieren
-    excluir salvar criar atualizar agendar cobrar"""
+    excluir salvar criar atualizar agendar cobrar cambiar mover añadir compartir"""
 )
 # These are nouns as often as verbs, unless they open the name: `book_flight`, `find_book`.
 _OPENING_VERBS = word_set(

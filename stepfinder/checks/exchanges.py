@@ -96,7 +96,8 @@ class Exchange:
     def check(self) -> str | None:
         """`tests`, `build` or `lint`, if that is what it runs."""
         runs_a_file = self.doing in ("python", "python3", "bash", "sh", "node", "uv", "mvn")
-        words = " ".join(name_words(self.command[:60] if runs_a_file else self.doing))
+        named = self.command[:60] if runs_a_file else self.doing
+        words = " ".join(name_words(named.replace("e2e", "tests")))
         found = [one.lastgroup for one in wording_for("English").checks.finditer(words)]
         return None if self.changes or not found else "tests" if "tests" in found else found[0]
 
@@ -154,9 +155,10 @@ def _puts_right(later: Exchange, failed: Exchange) -> bool:
         may_build = failed.check == "build" and bool(later.terms & failed.terms)
         return later.check == failed.check or later.signature == failed.signature or may_build
     shared = len(later.terms & failed.terms) / len(failed.terms) if failed.terms else 1
+    is_next = later.step <= (failed.reply_step or 0) + 1  # A search may be retried in other words.
     if later.tool == failed.tool and (trouble is Trouble.BAD_CALL or later.doing == failed.doing):
         if trouble is Trouble.OUTAGE:
-            return shared >= 0.5
+            return shared >= 0.5 or ("search" in failed.tool and is_next)
         return not _is_next_in_batch(later, failed)
     # Another tool does the same job.
     if failed.changes:

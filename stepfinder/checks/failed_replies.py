@@ -4,6 +4,7 @@ It goes by the log's flag, exit codes, HTTP statuses, JSON fields and the set fo
 programs report errors. A file, page or search hit that merely holds "error" has not failed.
 """
 
+import json
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -151,7 +152,7 @@ _BAD_CALL = Pattern(
     r"|herramienta desconocida|(?:argumentos?|parámetros?) (?:no válid|inválid|obligatori|requerid)"
     r"|(?:decod|pars)\w+ (?:the |tool )*argument|(?:ferramenta|herramienta|outil|werkzeug)"
     r"\W{1,3}(?:[\w.-]+\W{1,3})?(?:n[ãa]?o exist|n'exist|inconnu|desconhecid|existiert nicht)"
-    r"|未知的?工具|工具.{0,30}不存在|参数(?:错误|无效|校验|格式)|缺少必[需填要]"
+    r"|(?:未知|未找到|找不到|没有).{0,40}工具|工具.{0,30}不存在|参数(?:错误|无效|校验|格式)|缺少必[需填要]"
 )
 _FAILED_CHECKS = Pattern(
     r"(?m)^(?:[=\s]*+|Tests?(?: Suites| Files)?:? +|.{0,60}\d (?:passed|tests?|examples?)[,;] )"
@@ -187,6 +188,7 @@ _SHOWS_TEXT = Pattern(
     r"(?:cd \S+ && |sudo )?(cat|head|tail|less|e?grep|rg|sed -n|awk|journalctl|dmesg|diff"
     r"|which|test|(?:kubectl|docker) logs|git (?:log|show|diff|grep))\b[^\n;&]*$"
 )
+_ENVELOPE_KEYS = frozenset({"output", "result", "response", "content", "text", "stdout", "stderr"})
 _TEXT_TOOLS = frozenset({"log", "logs", "grep", "tail", "read", "cat", "view", "open"})
 
 
@@ -196,7 +198,7 @@ def failure_of(reply: Step, call: ToolCall | None = None) -> Failure | None:
     if len(text) > 2 * _EDGE and not text.startswith("{"):
         found = _in_text(text[:_EDGE], text[-_EDGE:].partition("\n")[2], call)
     elif text.startswith(("{", '[{"type"')):
-        found = _in_fields(text) or _in_report(text, call)
+        found = _in_fields(text) or _in_envelope(text, call) or _in_report(text, call)
     else:
         found = _in_text(text, text, call)
     if found is None:
@@ -284,6 +286,22 @@ def _in_remark(reply: str, call: ToolCall) -> tuple[str, bool] | None:
     return _refusal(reply, call) if changes_something(call) else None
 
 
+def _in_envelope(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
+    """A failure in text that a framework wrapped, as in `{"output": "2 failed"}`."""
+    try:
+        fields = json.loads(text) if len(text) <= 2 * _EDGE else None
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(fields, dict) or not _ENVELOPE_KEYS.issuperset(fields):
+        return None
+    inner = "\n".join(value for value in fields.values() if isinstance(value, str)).strip()
+    found = _in_fields(inner) if inner.startswith("{") else _in_text(inner, inner, call)
+    if not found:
+        return None
+    spellings = (json.dumps(found[0], ensure_ascii=plain)[1:-1] for plain in (False, True))
+    return next((one for one in spellings if one in text), opening(text)), found[1]
+
+
 def _in_report(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
     """A failure in fields that would be mere data in the reply to a look-up."""
     if len(text) > _SHORT or re.search(r'"(?:ok|success)": ?true', text):
@@ -299,7 +317,7 @@ def _in_report(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
 
 def _faults_the_call(reply: str, call: ToolCall | None) -> bool:
     """Whether the reply finds fault with the tool's name, or with the form of a named argument."""
-    if call and call.name in reply and _NO_SUCH_NAME.search(reply):
+    if call and call.name in reply and (_NO_SUCH_NAME.search(reply) or _BAD_CALL.search(reply)):
         return True
     if not call or not isinstance(call.arguments, dict) or not (found := _ILL_FORMED.search(reply)):
         return False

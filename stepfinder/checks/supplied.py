@@ -76,7 +76,8 @@ class Sources:
     def kin(self, value: str, step: int) -> Evidence | None:
         """The latest supplied value of the same form: what the agent could have used instead."""
         if "://" in value:
-            form = r"https?://[\w.-]+/[^\s\"')\]]+"
+            scheme = "https?" if value.startswith("http") else value.partition(":")[0]
+            form = rf"{scheme}://[\w.-]+/[^\s\"')\]]+"
         elif "@" in value:
             form = r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]+"
         elif "." in value or "/" in value:

@@ -270,8 +270,13 @@ FIRES = [
     ("tool_fault", 2, "Who?", ("counts", {}, "Bo,7\nDe [stream closed]"), "Bo."),
     ("tool_fault", 2, "Note?", ("note", {}, "%$#@ ^x&~ ]{ !;|? )( *<>"), "Unreadable."),
     ("unfinished", 3, "Rate?", RATE, "It rose. That matters to us since we pay most of our suppl"),
+    ("false_success", 3, "Fix", sh("pytest", '{"output": "F.\\n1 failed in 2s"}'), "Tests pass."),
+    ("unsourced_value", 3, "Mark", FOUND, ("set_grade", {"student_number": 20457120}, "ok")),
+    ("invalid_call", 1, "Go", ("fit", {}, "fit() got an unexpected keyword argument"), "Sorry."),
 ]
 QUIET = [
+    ("News?", ("search", {"q": "port"}, "HTTP 429"), ("search", {"q": "dock"}, "Calm"), "Calm."),
+    ("Show", sh("cat a.log", '{"output": "Error: timeout"}'), "Done."),
     ("Reject it", ("update_request", {}, "Request rejected."), "Done."),
     ("Export", ("export_page", {}, "Exported page 1 of 12"), "All of it is saved."),
     ("Claim", ("submit_claim", {}, '{"status": "pending"}'), "Your claim has been submitted."),

@@ -29,7 +29,8 @@ _NO_FULL_STOP = Pattern(
     r"[a-z]\.\s+(?:\d\d?\. )?(?!Let me|Please|Feel|If |Thank)[A-Z](?:[^\s.:!?]+ ){8,40}[a-z]{3,}\Z"
 )
 _MID_SENTENCE = Pattern(
-    r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que)|[，、])\Z"
+    r"(?:[a-z],| (?:the|an?|and|of|to|with|for|that|which|because|is|de|la|el|que)|[，、]"
+    r"|\[[^\]\n]{0,40}(?:cut off|truncated|token limit|max_tokens)[^\]\n]{0,40}\])\Z"
 )
 
 

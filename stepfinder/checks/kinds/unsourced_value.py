@@ -54,13 +54,13 @@ _CODE = Pattern(
 )
 # Too many digits for a product or a standard that an agent could know by heart.
 _SERIAL = Pattern(
-    r"(?!CVE|ISO|IEC|RFC|ISBN|KB|USD|EUR)\d?[A-Z]{1,5}-?(?=(?:[A-Z-]*+\d){6})[A-Z\d-]+"
+    r"(?!CVE|ISO|IEC|RFC|ISBN|KB|USD|EUR)\d?[A-Z]{1,5}-?(?=(?:[A-Z-]*+\d){5})[A-Z\d-]+"
 )
 _FILE = Pattern(
     r"(?<![\w./:~@-])[~.]?/?(?:[\w-]{1,60}+/){1,8}+[\w-]{1,80}+\.[a-z]{2,5}\b(?![./]\w)"
 )
 _IS_LOCAL = Pattern(r"localhost|127\.|0\.0\.0\.0|example\.")
-_DATE = Pattern(r"\d{4}-\d\d(?:-\d\d.*)?|(?:19|20)\d\d(?:\d{4})?")
+_DATE = Pattern(r"\d{4}-\d\d(?:-\d\d.*)?|(?:19|20)\d\d(?:(?:0\d|1[0-2])[0-3]\d)?")
 _ABSENT = Pattern(
     r"(?i)not.?found|no such|not exist|\b404\b|unknown|no (?:existe|encontrad)|不存在|未找到"
 )
@@ -132,6 +132,8 @@ def _reference(
     is_absent = bool(one.failure and _ABSENT.search(one.failure.quote))
     if _URL.fullmatch(value):
         return ("URL", not is_absent) if is_absent or one.changes else None
+    if re.match(r"(?:s3|gs|hdfs)://\S+\.\w+$", value):
+        return ("path", True) if is_absent or key in (("source",), ("src",), ("input",)) else None
     if "path" in key or "file" in key or "filename" in key or _FILE.fullmatch(value):
         hands_on = one.changes and not creates and one.actions <= {"send", "share", "publish"}
         is_source = hands_on and not _MAKES_FILES.intersection([*key, *name_words(one.tool)])

@@ -194,8 +194,9 @@ def _shares(wording: Wording) -> tuple[Pattern, ...]:
             rf"(?: [a-z]+)?,? (?:=|{equals}) {amount}(?![\w%(]| ?[-+*/×x%])"
         ),
         Pattern(
-            rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} |/){amount}(?: [^\W\d]+){{0,4}}?"
-            rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?| el| un)? |, an? )({NUMBER}) ?%"
+            rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} | from |/){amount}(?: [^\W\d]+){{0,4}}?"
+            rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?(?: (?:\w+ )?rate of)?| el| un)? |, an? )"
+            rf"({NUMBER}) ?%"
         ),
         Pattern(
             rf"(?:^|\. )(?:Out of|Of|De)(?: the| l[oa]s)? {amount}(?: [^\W\d]+){{1,3}}, {amount}"
