@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from stepfinder.formats.transcript import Call, OpenCall, Transcript
@@ -13,6 +14,10 @@ from stepfinder.trajectory import CallLink, StepKind, ToolCall, Trajectory, agen
 
 _OPENING = re.compile(r"^([A-Za-z_][\w.:/-]{0,79}+)(?=\(| \{|\s*+\Z)", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^[ \t]*+```(python|sh|bash|shell)\s*?\n(.*?)(?:```|\Z)", re.M | re.S)
+_REACT_ACTION = re.compile(
+    r"^Action(?: \d+)?: *+`?([\w.-]{1,80}+)`?(?:\s*+^Action Input:|(?=\[))", re.MULTILINE
+)
+_OBSERVATION = re.compile(r"\s*+Observation(?: \d+)?:")
 # Lines inside long arguments can look like calls. Trying only so many keeps the work linear.
 _MOST_FALSE_STARTS = 32
 _LONGEST_LITERAL = 2**18
@@ -23,9 +28,10 @@ def with_text_calls(run: Trajectory) -> Trajectory:
 
     A run whose log has structured calls is left as it is.
     """
-    has_tools = any(step.kind in (StepKind.TOOL_CALL, StepKind.TOOL_RESULT) for step in run.steps)
-    if not has_tools or any(step.calls for step in run.steps):
+    if any(step.calls for step in run.steps):
         return run
+    if not any(step.kind in (StepKind.TOOL_CALL, StepKind.TOOL_RESULT) for step in run.steps):
+        return _with_react_calls(run)
     steps, links, unrun_code = list(run.steps), Transcript(), None
     for t, step in enumerate(run.steps):
         agent = agent_key(step.agent)
@@ -47,6 +53,22 @@ def with_text_calls(run: Trajectory) -> Trajectory:
             steps[t] = replace(step, answers=CallLink(unrun_code, calls[0].id))
             unrun_code = None
     return replace(run, steps=tuple(steps))
+
+
+def _with_react_calls(run: Trajectory) -> Trajectory:
+    """ReAct prompts pass a tool's reply back as the user's next message."""
+    steps = list(run.steps)
+    for t, (step, reply) in enumerate(pairwise(run.steps)):
+        is_answered = step.kind is StepKind.AGENT and _OBSERVATION.match(reply.content)
+        if is_answered and (action := _REACT_ACTION.search(step.content)):
+            text = step.content[action.end() :].strip()
+            arguments = _arguments(text)
+            calls = _numbered([(action[1], {"input": text} if arguments is None else arguments)])
+            steps[t] = replace(step, kind=StepKind.TOOL_CALL, calls=calls)
+            steps[t + 1] = replace(
+                reply, kind=StepKind.TOOL_RESULT, answers=CallLink(t, calls[0].id)
+            )
+    return replace(run, steps=tuple(steps)) if any(step.calls for step in steps) else run
 
 
 def _numbered(calls: list[tuple[str, Any]]) -> tuple[ToolCall, ...]:

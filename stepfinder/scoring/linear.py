@@ -1,5 +1,6 @@
 """A step's score as a weighted sum of its signals and phrases, and the reasons behind it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -28,6 +29,8 @@ _FAMILIES = np.array([s.family for s in SIGNALS.values()] + [s.family for s in S
 _FAMILY_NAMES = tuple(dict.fromkeys(_FAMILIES.tolist()))
 _IN_FAMILY = np.array([name == _FAMILIES for name in _FAMILY_NAMES], dtype=np.float64)
 _TELLING = np.array([signal.is_telling for signal in SIGNALS.values()])
+# Years, months and the 100 of a percentage need no source, so naming them would mislead.
+_EVERYDAY_NUMBERS = re.compile(r"(?:(?:20\d\d|0\d|10|100|1,?000)(?: and |\Z))+")
 # A reason must raise the step's odds by about 5%.
 _SMALLEST_LIFT = 0.05
 _PHRASES_SHOWN = 3
@@ -130,7 +133,12 @@ class LinearScorer:
         """Each term of the step's score in words. Terms that tell one story share a sentence."""
         if telling:
             shown = zip(SIGNAL_NAMES, (signals.values[step] * _TELLING).tolist(), strict=True)
-            return [signals.explain(step, name) if value else "" for name, value in shown]
+            return [
+                signals.explain(step, name)
+                if value and not _EVERYDAY_NUMBERS.fullmatch(signals.details.get((step, name), ""))
+                else ""
+                for name, value in shown
+            ]
         sentences = [signals.explain(step, name) for name in SIGNAL_NAMES]
         for source, phrases in zip(SOURCES, self._telling_phrases(signals, step), strict=True):
             listing = ", ".join(f'"{phrase}"' for phrase in phrases[:_PHRASES_SHOWN])

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
+from stepfinder.formats import from_messages
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.trajectory import StepKind
 from tests.features.signals.helpers import run_of, runs
@@ -58,3 +59,37 @@ def test_parsing_changes_no_text_and_happens_once(run):
     assert parsed.fingerprint() == run.fingerprint()
     assert with_text_calls(parsed) == parsed
     assert all(parsed.answered_call(t) for t, step in enumerate(parsed.steps) if step.answers)
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments"),
+    [
+        ('Action: stock\nAction Input: {"sku": "A7"}', {"sku": "A7"}),
+        ("Action: stock\nAction Input: A7", {"input": "A7"}),
+        ("Action 1: stock[A7]", {"input": "[A7]"}),
+    ],
+)
+def test_a_react_observation_is_its_actions_result(action, arguments):
+    def chat(reply):
+        said = ["How many?", f"Thought: I will look.\n{action}", reply]
+        roles = ["user", "assistant", "user"]
+        return from_messages([{"role": r, "content": c} for r, c in zip(roles, said, strict=True)])
+
+    _, call, result = chat("Observation: 12").steps
+    assert [(one.name, one.arguments) for one in call.calls] == [("stock", arguments)]
+    assert (result.kind, result.answers.step, result.agent) == (RESULT, 1, "user")
+    assert not chat("Please don't.").steps[1].calls
+
+
+@pytest.mark.parametrize(
+    ("ending", "error"),
+    [
+        ({"finish_reason": "length"}, True),
+        ({"stop_reason": "max_tokens"}, True),
+        ({"response_metadata": {"finish_reason": "MAX_TOKENS"}}, True),
+        ({"finish_reason": "stop"}, None),
+    ],
+)
+def test_a_reply_that_was_cut_short_is_an_error(ending, error):
+    reply = {"role": "assistant", "content": "It is"} | ending
+    assert from_messages([{"role": "user", "content": "Well?"}, reply]).steps[1].error is error

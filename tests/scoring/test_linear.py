@@ -105,3 +105,13 @@ def test_a_newer_or_damaged_model_is_refused(scorer, arrays, config, message):
     good_arrays, good_config = scorer.to_saved()
     with pytest.raises(ModelError, match=message):
         LinearScorer.from_saved(good_arrays | arrays, good_config | config)
+
+
+@pytest.mark.parametrize(
+    ("figure", "is_named"), [("100", False), ("2026-05", False), ("731", True)]
+)
+def test_an_everyday_number_is_no_reason(scorer, figure, is_named):
+    signals = compute_signals(run_of(("A", "Go on."), ("B", f"Take {figure}."), ("A", "Fine.")))
+    assert any("found in no" in one for one in scorer.reasons(signals, 1, 99))
+    telling = scorer.reasons(signals, 1, 99, telling=True)
+    assert any("found in no" in one for one in telling) == is_named

@@ -14,7 +14,7 @@ from stepfinder.formats.record_labels import is_labelled, with_labels
 from stepfinder.formats.records import within
 from stepfinder.formats.run_fields import run_fields
 from stepfinder.formats.transcript import Message, Transcript
-from stepfinder.formats.values import Json, fields
+from stepfinder.formats.values import Json, as_dict, as_name, fields, first
 from stepfinder.trajectory import StepKind, Trajectory
 
 _ECHOES = {"model_client_streaming_chunk_event", "user_input_requested_event", adk.CHUNK}
@@ -38,7 +38,10 @@ class Conversation:
         if messages is None:
             return None
         self.messages += messages[:-1]
-        mark = fields(value).get("is_mistake")
+        record = fields(value)
+        if messages and not messages[-1].calls and _was_cut_short(record):
+            messages[-1].error = True
+        mark = record.get("is_mistake")
         self.append(messages[-1] if messages else Message(type=adk.CHUNK), mark)
         return messages[-1] if messages else None
 
@@ -97,6 +100,12 @@ def to_trajectory(conversation: Conversation) -> Trajectory:
         else:
             transcript.add(message)
     return conversation.finish(transcript)
+
+
+def _was_cut_short(record: Json) -> bool:
+    details = as_dict(record.get("response_metadata")) or record
+    reason = as_name(first(details, "finish_reason", "stop_reason")).lower()
+    return reason in ("length", "max_tokens", "content_filter")
 
 
 def _is_newest_first(messages: list[Message]) -> bool:
