@@ -123,8 +123,7 @@ def row(what: str, figure: str, target: str, met: bool) -> bool:
     return met
 
 
-def measure_gate_and_causes() -> list[bool]:
-    attributor = Attributor.from_pretrained()
+def measure_gate_and_causes(attributor: Attributor) -> list[bool]:
     runs = read(data_dir() / AIRLINE)
     airline = [attributor.attribute(run).to_dict() for run in runs]
     retail = [attributor.attribute(run).to_dict() for run in read(data_dir() / RETAIL)]
@@ -149,12 +148,13 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--memory", action="store_true", help="measure only the peak memory")
-    memory = parser.parse_args().memory
+    parser.add_argument("--model", help="one that has not seen tau-bench, as the bundled one has")
+    arguments = parser.parse_args()
     print("| Measure | Figure | Target |\n|---|--:|---|")
-    if memory:
+    if arguments.memory:
         peak = peak_megabytes()
         return int(not row("Peak memory, 10,000 runs", f"{peak:.0f} MB", "< 1 GB", peak < 1000))
-    return int(not all(measure_gate_and_causes()))
+    return int(not all(measure_gate_and_causes(Attributor.from_pretrained(arguments.model))))
 
 
 if __name__ == "__main__":
