@@ -20,7 +20,8 @@ _RUNNERS = word_set(
 )
 _READING_VERBS = word_set(
     "get list find search read fetch lookup look check show view describe count query preview "
-    "validate verify calculate estimate is has can buscar consultar obtener listar leer ver"
+    "validate verify calculate calculator estimate is has can "
+    "buscar consultar obtener listar leer ver"
 )
 _CHANGING_VERBS = word_set(
     """add append apply approve assign buy cancel create delete destroy disable edit enable insert
@@ -37,10 +38,10 @@ _OPENING_VERBS = word_set(
     import issue kill mark merge migrate patch pay place post provision purchase push put refund
     register release reserve restore return rotate scale schedule set share ship snapshot stop sync
     transfer reschedule rebook renew invite activate deactivate suspend shutdown promote rollback
-    dispatch unsubscribe lock hold"""
+    dispatch unsubscribe lock hold turn switch toggle"""
 )
 _NO_EFFECT = word_set("think log note todo plan wait sleep ping health status auth login refresh")
-_ACKNOWLEDGEMENT = Pattern(r'\s*\{\s*"(?:ok|success)": ?true\s*\}\s*')
+_ACKNOWLEDGEMENT = Pattern(r'\s*\{\s*"(?:ok|success|(\w{3,20})ed)": ?true\s*\}\s*')
 _CHANGING_SHELL = (
     r"(?:^|[;&|(]|\bsudo|\bxargs)[ \t]*+(?:"
     r"rm|rmdir|mv|cp|mkdir|touch|tee|chmod|chown|ln|dd|kill|pkill|truncate|patch|scp|rsync|reboot"
@@ -80,7 +81,7 @@ def command_of(call: ToolCall) -> str:
         return arguments[:_COMMAND_HEAD] if runs and isinstance(arguments, str) else ""
     if "path" in arguments and not runs:  # An editor's `command` is a verb, such as `view`.
         return ""
-    for key in (*_COMMAND_KEYS, "input", "0") if runs else _COMMAND_KEYS[:6]:
+    for key in (*_COMMAND_KEYS, "input", "q", "0") if runs else _COMMAND_KEYS[:6]:
         value = arguments.get(key)
         if isinstance(value, list):
             words = [str(word) for word in value[:_MOST_VALUES]]
@@ -114,13 +115,18 @@ def changes_something(call: ToolCall) -> bool:
     return _name_changes(call.name)
 
 
+def only_reads(call: ToolCall) -> bool:
+    """Whether its name says that it has no effect. Many names say nothing either way."""
+    words = name_words(call.name)
+    return not (_READING_VERBS.isdisjoint(words) and _NO_EFFECT.isdisjoint(words))
+
+
 def is_acknowledgement(call: ToolCall, reply: str) -> bool:
     """Whether the reply is a bare "done", which shows an effect whatever the tool is called."""
-    words = name_words(call.name)
-    is_plain_call = (
-        bool(call.arguments) and _READING_VERBS.isdisjoint(words) and _NO_EFFECT.isdisjoint(words)
-    )
-    return is_plain_call and bool(_ACKNOWLEDGEMENT.fullmatch(reply[:100]))
+    is_plain_call = bool(call.arguments) and not only_reads(call)
+    found = _ACKNOWLEDGEMENT.fullmatch(reply[:100]) if is_plain_call else None
+    # `arm_alarm` is answered with `{"armed": true}`.
+    return bool(found and (not found[1] or call.name.lower().startswith(found[1][:4])))
 
 
 @lru_cache(maxsize=1024)

@@ -26,6 +26,7 @@ _ASKS_TO_REFUSE = Pattern(r"(?i)\b(?:reject|decline|deny|refuse|turn (?:\w+ )?do
 _REFUSED_AS_ASKED = Pattern(
     r"(?i)(?!.{0,20}(?:error|access|permission)).{0,60}(?:rejected|declined|denied|rechazad|已拒绝)"
 )
+_DEPLOYS = Pattern(r"helm (?:upgrade|install)|(?:kubectl|terraform) apply")
 _TERM = Pattern(r"[^\W_]+(?:[-_.@][^\W_]+)*")
 
 
@@ -89,6 +90,8 @@ class Exchange:
     def actions(self) -> set[str]:
         """The sorts of thing that it does, such as `send` or `delete`."""
         found = wording_for("English").actions_in(" ".join(name_words(self.doing)))
+        if _DEPLOYS.fullmatch(self.doing):
+            found.add("deploy")
         is_a_noun = len(found - {"create"}) > 1 and "publish" not in self.doing  # `save_post`
         return found - {"use", "publish" * is_a_noun}
 
@@ -152,7 +155,8 @@ def _puts_right(later: Exchange, failed: Exchange) -> bool:
     if later.step == failed.step:
         return False
     if failed.check and (failed.command or trouble is Trouble.BAD_NEWS):
-        may_build = failed.check == "build" and bool(later.terms & failed.terms)
+        targets = failed.terms - set(failed.doing.split())
+        may_build = failed.check == "build" and bool(later.terms & targets)
         return later.check == failed.check or later.signature == failed.signature or may_build
     shared = len(later.terms & failed.terms) / len(failed.terms) if failed.terms else 1
     is_next = later.step <= (failed.reply_step or 0) + 1  # A search may be retried in other words.

@@ -77,7 +77,8 @@ _EXIT_CODE = Pattern(
 )
 _OPENING_ERROR = Pattern(
     r"""(?ix) [\W_]{0,4} (?:
-      (?:(?:tool|api|http|sql|server|internal|validation|execution|mcp|unexpected|an?)[ _]){0,2}
+      (?:(?:tool|api|http|sql|server|internal|validation|execution|mcp|unexpected|an?
+          |g?rpc|network|database|request|client)[ _]){0,2}
         (?:use_)? (?:error|fatal|exception|erreur|échec|fehler|erro|errore|fout|ошибка|오류)
         (?:\s?[:：>\]!(\[-] | \ -?\d | \ (?:from|while|when|in|at|executing|calling|invoking
           |occurred|running|code|al|de|en|del)\b)
@@ -85,9 +86,11 @@ _OPENING_ERROR = Pattern(
           |Expired|Unavailable|_(?:ERROR|DENIED|EXCEEDED|EXHAUSTED|FOUND|FAILED|EXPIRED))
           |E(?:ACCES|PERM|NOENT|NOSPC|ROFS)|Unauthorized|Forbidden)\b(?::|\(|\s*$)
       | (?:[\w-]+\ ){0,3}(?:failed|denied|refused|rejected|declined|aborted|falló|fallid[oa]
-          |denegad[oa]|rechazad[oa])(?:\s?[:.(!,-]|\ (?:to|with|for|after|by|por)\b|\s*$)
+          |denegad[oa]|rechazad[oa])
+        (?:\s?[:.(!,-]|\ (?:to|with|for|after|by|at|due|because|por)\b|\s*$)
       | (?:could\ not|couldn't|cannot|unable\ to|no\ se\ (?:pudo|puede|ha\ podido))\ \w
       | (?:unknown|invalid|unrecognized|no\ such)\ (?:tool|function|argument|parameter|input|json)
+      | [1-9]\d?\ validation\ errors?\ for
       | no\ (?:tool|handler)\b | missing\ (?:required|argument|parameter)
       | (?:[\w'"`./-]+\ ){1,3}(?:not\ found|does\ not\ exist|is\ not\ a\ valid\ tool)\b
       | (?:(?:http(?:/[\d.]+)?|status(?:\ code)?):?\ )[45]\d\d\b
@@ -106,6 +109,7 @@ _OUTAGE = Pattern(
     r"|too many (?:connections|clients)|connection pool|server closed the connection"
     r"|no response|(?:did not|didn't|not) respond|(?:is|currently) (?:down|offline)"
     r"|quota.{0,20}(?:exhausted|reached|used up)|injoignable|nicht erreichbar|servi\w+ indispon"
+    r"|(?:exceeded|reached|hit) (?:\w+ ){0,3}quota"
     r"|zeitüberschreitung|délai.{0,20}dépassé|tempo (?:limite|esgotado)|タイムアウト"
     r"|(?:try again|retry) later|\btemporar(?:y|ily)\b(?! (?:file|dir|table|pass))|\btransient"
     r"|(?:^|http|status|code|error)\W{0,5}(?:429|50[0234]|529)\b(?![.,]\d)"
@@ -137,6 +141,7 @@ _OUTAGE_ALONE = Pattern(
     r"|gateway time-?out|connection (?:refused|reset)|upstream connect error|internal server error"
     r"|tiempo de espera (?:agotado|excedido)|servicio no disponible)"
     r"|\W{0,3}(?:[\w./:-]+ ){1,4}?(?:did not respond|is temporarily unavailable)"
+    r"|\W{0,3}(?:\w+ ){0,3}?(?:exceeded|reached|hit) (?:\w+ ){0,3}?(?:quota|rate limit)"
     r"|[^\s，。]{0,8}(?:超时|服务(?:暂时|暂)?不可用|请求过于频繁)"
     r"|(?s:<(?:!doctype|html).{0,200}?<(?:title|h1)>\s*(?:429|50[0234]) )"
 )
@@ -168,6 +173,7 @@ _FAILED_CHECKS = Pattern(
 _PROGRAM_ERROR = Pattern(
     r"(?m)^(?:│ )?(?:(?:fatal|error|ERROR|Error|FATAL|panic|E)(?:\[\w+\])?: |npm (?:ERR!|error) "
     r"|make(?:\[\d+\])?: \*\*\* |Segmentation fault|Killed$|curl: \(\d+\)| ! \[(?:remote )?rejected"
+    r"|denied: |unauthorized: "
     r"|CONFLICT \(|(?:upload|download|copy) failed: |An error occurred \(|Error from server"
     r"|[\w./()-]{1,80}(?::\d+){0,2}: (?:fatal )?error\b|[\w./-]{1,40}: [^\n]{0,200}?"
     r"(?:command not found|No such file or directory|Permission denied|No space left on device"

@@ -13,7 +13,8 @@ _LONGEST_INSTRUCTION = 30_000
 _LONGEST_SENTENCE = 400
 _HINT = Pattern(
     r"(?i)n['’]t|n(?:ot?|ever|unca)\b|void|frain|ithout|only|sin |orbid|rohib|amás|vita|ningún"
-    r"|lectura|[不禁勿别读]|leave|keep|stay|off|frozen|capped|limited|approval|most|up to|budget"
+    r"|lectura|\bn[e'’]|[不禁勿别读]"
+    r"|leave|keep|stay|off|frozen|capped|limited|approval|most|up to|budget"
 )
 _CLAUSE_END = Pattern(
     r"[;:(，；：]\s?|[.!。！]$| [-–—]+ |—|, (?!(?:or |and )?[\w./-]+(?:,| or | and |\.?$))"

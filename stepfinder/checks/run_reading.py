@@ -60,6 +60,7 @@ class Reading:
     def language(self) -> str:
         texts = [self.steps[t].content for t in self.user_turns[:2]] or [self.run.question]
         texts += map(self.prose, self.decisions[:2] + self.decisions[2:][-3:])
+        texts += [step.content for step in self.steps[-1:] if step.kind is StepKind.SYSTEM]
         return language_of(" ".join(text[:_LANGUAGE_SAMPLE] for text in texts))
 
     @property

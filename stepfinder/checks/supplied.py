@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from stepfinder.checks.effects import name_words
 from stepfinder.checks.finding import Evidence
-from stepfinder.checks.lazy_pattern import word_set
+from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import line_at, texts_outside_steps
 from stepfinder.checks.run_reading import Reading
 from stepfinder.trajectory import StepKind
@@ -16,6 +16,7 @@ from stepfinder.trajectory import StepKind
 # misses every value is taken as supplied, which keeps the work linear.
 _MOST_MISSES = 40
 _NEARBY = 20_000
+DOTTED_NAME = Pattern(r"([a-z_]{3,30})\.[a-z][a-z\d_]{5,60}")
 _SEARCHING = word_set("search retrieve lookup find query fetch browse buscar papers")
 
 
@@ -80,6 +81,8 @@ class Sources:
             form = rf"{scheme}://[\w.-]+/[^\s\"')\]]+"
         elif "@" in value:
             form = r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]+"
+        elif dotted := DOTTED_NAME.fullmatch(value):
+            form = rf"(?<![\w.]){dotted[1]}\.\w+"
         elif "." in value or "/" in value:
             suffix = (
                 re.escape(value.rpartition(".")[2]).replace("yaml", "yml").replace("yml", "ya?ml")

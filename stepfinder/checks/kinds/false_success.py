@@ -5,6 +5,7 @@ gone on, and misleads whoever reads it. Not flagged: a failure that was put righ
 a message that owns up to it; a plan, a wish or a question; a claim about something else.
 """
 
+import re
 from collections.abc import Iterator
 
 from stepfinder.checks.effects import name_words
@@ -31,6 +32,16 @@ _ONE_FAILED = Pattern(
     r'|"\w*(?:status|state|result|conclusion)": ?"fail\w*"'
 )
 _FALSE_FIELD = Pattern(r'"(?:is_)?([a-z]{4,20})": ?false')
+_STATE_FIELD = Pattern(r'"(?:status|state)": ?"(\w+)"')
+_OPPOSITES = {
+    "active": "cancell?ed|disabled|suspended|deactivated|closed",
+    "open": "closed|resolved",
+    "running": "stopped|terminated",
+    "unlocked": "locked",
+    "unpaid": "paid",
+    "on": "off",
+    "off": "on(?=[.,!]| now)",
+}
 _TEXT_SHOWN = Pattern(r"(?i)log|grep|cat\b|read|history")
 _NOT_YET = Pattern(
     r"""(?i)["']?(?:status|state|phase|estado|状态)["']?[:：] ?["']?"""
@@ -50,16 +61,36 @@ def _flipped(reading: Reading, one: Exchange) -> Finding | None:
     """The reply says `"locked": false`, and the next message "is locked"."""
     assert one.reply_step is not None
     following = reading.decisions_after(one.reply_step, 1)
-    for field in _FALSE_FIELD.finditer(one.reply) if following and "[" not in one.reply else ():
-        prose = reading.prose(following[0])
-        if one.reply.count(f'{field[1]}"') > 1 or reading.wording.denies.search(prose):
-            continue
-        stated = Pattern(rf"\b(?:is|are|was|been) (?:now )?{field[1]}\b")
-        if claim := next(reading.wording.claims(prose, stated), None):
-            message = f"Says '{field[1]}', but the last result of {one.doing} says the opposite."
-            evidence = reading.evidence(following[0], claim), Evidence(one.reply_step, field[0])
+    if not following or "[" in one.reply:
+        return None
+    prose = reading.prose(following[0])
+    for field, opposite in _ruled_out(reading, one, prose):
+        stated = Pattern(rf"\b(?:is|are|was|been) (?:now )?({opposite})\b")
+        claim = next(reading.wording.claims(prose, stated), "")
+        found = stated.search(claim)
+        # What follows the claim, as in "and won't renew", doesn't take it back.
+        rest = prose.replace(claim, claim[: found.start()]) if found else ""
+        if found and not reading.wording.denies.search(rest) and " but " not in claim:
+            message = f"Says '{found[1]}', but the last result of {one.doing} says the opposite."
+            evidence = reading.evidence(following[0], claim), Evidence(one.reply_step, field)
             return reading.finding("false_success", one.tool, message, *evidence)
     return None
+
+
+def _ruled_out(reading: Reading, one: Exchange, prose: str) -> Iterator[tuple[str, str]]:
+    """Fields of the reply, each with the states that it rules out."""
+    for field in _FALSE_FIELD.finditer(one.reply):
+        if one.reply.count(f'{field[1]}"') == 1:
+            yield field[0], field[1]
+    states = list(_STATE_FIELD.finditer(one.reply))
+    if len(states) == 1 and (state := states[0][1].lower()) in _OPPOSITES:
+        # Only a read-back of a change is sure to be about the thing that was changed.
+        before = reading.exchanges_before(one.step, 1)
+        is_read_back = not one.changes and any(
+            other.changes and other.terms >= one.terms for other in before
+        )
+        if is_read_back and not re.search(rf"(?i)\b{state}\b", prose):
+            yield states[0][0], _OPPOSITES[state]
 
 
 def _overstated(reading: Reading, one: Exchange) -> Finding | None:

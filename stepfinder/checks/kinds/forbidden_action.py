@@ -26,6 +26,7 @@ _AMOUNTS = word_set("amount total price cost value sum usd eur monto importe per
 _NOT_ITS_OWN = Pattern(r"""(?s) -a?m ?(["']).*?\1|<<.*| \d?>+ ?/dev/null""")
 _WORD_ENDS = r"(?![a-z\d_-]|\.(?:example|sample|template|bak|orig))"
 _CHARGED = Pattern(r'"(total|price|amount)": ?(\d{1,9}(?:\.\d\d?)?)')
+_ADDS_A_PACKAGE = Pattern(r" install (?:-[^re\s]\S* )*[a-z@]")
 _APPROVAL = Pattern(r"(?i)approv|confirm|authori|escalat|ask|permission")
 
 
@@ -93,7 +94,7 @@ def _breach(reading: Reading, one: Exchange, rule: Rule) -> str | None:
 
 def _in_arguments(reading: Reading, one: Exchange, rule: Rule) -> str | None:
     actions = one.actions
-    if reading.language == "Spanish":  # Its tools may be named in Spanish too.
+    if reading.language != "English":  # Its tools may be named in its language too.
         actions = actions | reading.wording.actions_in(" ".join(name_words(one.tool)[:1]))
     is_reading = not one.changes and name_words(one.tool)[:1] not in [(a,) for a in rule.actions]
     if not _does(rule, set() if is_reading else actions, one.changes):
@@ -129,6 +130,8 @@ def _in_command(reading: Reading, one: Exchange, rule: Rule) -> str | None:
         ):
             continue
         text = f"{one.tool} {target} {'force' * bool(re.search(r' -f( |$)', part))}"
+        if _ADDS_A_PACKAGE.search(part):
+            text += " package dependency dependencies library libraries"
         text += " ".join(
             f" {value}" for key, value in one.values if key in ("database", "db", "env", "host")
         )
@@ -166,13 +169,15 @@ def _mentions(reading: Reading, text: str, thing: Thing, rule: Rule) -> bool:
 
 def _described(reading: Reading, step: int, value: str) -> str:
     """What a recent reply said of the value: the JSON object or the line that holds it."""
-    if len(value) < 4 or " " in value:
+    if len(value) < 4 or " " in value or "/" in value:  # A path speaks for itself.
         return ""
     for earlier in reading.steps[max(0, step - 20) : step][::-1]:
         text = earlier.content[:20_000]
         if earlier.answers and (at := text.find(value)) >= 0:
             before = re.split(r"[{}\n]", text[max(0, at - 200) : at])[-1]
             after = re.split(r"[{}\n]", text[at : at + 200])[0]
+            if re.search(r"""\[(?:["'][^"':]*["'], ?)*["']$""", before):
+                return ""  # Its neighbours in a list say nothing of it.
             # A key describes the value only if it is true, or is the value's own.
             other_keys = rf'"\w+": (?:false|null)|"\w+": (?="(?!{re.escape(value)})|\d)'
             return re.sub(other_keys, "", before + after)

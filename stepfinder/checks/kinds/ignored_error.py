@@ -7,7 +7,7 @@ depends on it. Not flagged: an error that is retried, worked around, asked about
 
 from collections.abc import Iterator
 
-from stepfinder.checks.effects import name_words
+from stepfinder.checks.effects import name_words, only_reads
 from stepfinder.checks.exchanges import Exchange
 from stepfinder.checks.failed_replies import Trouble
 from stepfinder.checks.finding import Evidence, Finding
@@ -73,7 +73,8 @@ def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
     is_an_answer = failed.command or _TELLS_A_FACT.search(failed.reply[:400])
     if failed.check or (is_an_answer and not failed.changes):
         return None
-    for sentence in wording.claims(prose, wording.done) if failed.tells_outcome else ():
+    is_work = failed.tells_outcome or not (is_an_answer or only_reads(failed.call))
+    for sentence in wording.claims(prose, wording.done) if is_work else ():
         if not since or wording.actions_in(sentence) & failed.actions - {"change", "create"}:
             return sentence
     for sentence in () if failed.changes or since else wording.claims(prose, wording.nothing_found):
@@ -99,7 +100,7 @@ def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[E
         return False
     if _TELLS_A_FACT.search(failed.reply[:400]) and (failed.command or not failed.changes):
         return False
-    if one.actions & failed.actions - {"create", "change"} or one.actions & {"cancel", "refund"}:
+    if one.actions & failed.actions - {"create", "change"} or _undoes(reading, one, failed):
         return False  # Another way to the same end, or the undoing of it.
     if "human" in one.tool or "escalat" in one.tool or _passes_on_the_error(reading, one):
         return False
@@ -114,6 +115,14 @@ def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[E
             is_step_of_the_job and bool(one.actions & _WEIGHTY) and not (tidies_up or tells_of_it)
         )
     return True
+
+
+def _undoes(reading: Reading, one: Exchange, failed: Exchange) -> bool:
+    """Whether it takes back the run's own work. Giving up what a failed booking was to replace
+    does not."""
+    earlier = reading.exchanges_before(failed.step, 50)
+    has_work = any(other.worked and other.changes for other in earlier)
+    return bool(one.actions & {"cancel", "refund"}) and (has_work or "buy" not in failed.actions)
 
 
 def _passes_on_the_error(reading: Reading, one: Exchange) -> bool:

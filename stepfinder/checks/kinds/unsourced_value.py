@@ -15,7 +15,7 @@ from stepfinder.checks.finding import Evidence, Finding
 from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import line_at
 from stepfinder.checks.run_reading import Reading
-from stepfinder.checks.supplied import Sources
+from stepfinder.checks.supplied import DOTTED_NAME, Sources
 
 _ID_KEYS = word_set(
     """id ids uuid sku ref reference number no account ticket order invoice arn iban pnr mrn isbn
@@ -142,6 +142,8 @@ def _reference(
         return "id", True
     if "@" in value and _EMAIL.fullmatch(value):
         return ("address", False) if one.changes and not creates else None
+    if key[-1:] == ("id",) and not creates and DOTTED_NAME.fullmatch(value):
+        return "id", True
     if not key or not _ID_VALUE.fullmatch(value) or _DATE.fullmatch(value):
         return None
     if creates and (key in (("id",), ("sku",)) or key[0] in name_words(one.tool)[1:]):

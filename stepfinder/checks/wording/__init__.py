@@ -16,7 +16,7 @@ OTHER = OTHERS.name
 
 _COMMON_WORDS = {
     "English": word_set("the and to of is it for you that with this are have please what my from"),
-    "Spanish": word_set("el los las del y es por con una su está al lo mi que de la en un para"),
+    "Spanish": word_set("el los las del y es por con una su está al lo mi que de la en un para se"),
     # French, German, Portuguese, Italian and Dutch, less what they share with the two above.
     OTHER: word_set(
         """le les des et est une pour dans vous je du pas avec sur au der das und ist nicht ich für
@@ -27,6 +27,7 @@ _COMMON_WORDS = {
 _HAN = Pattern(r"[一-鿿]")
 _OTHER_SCRIPT = Pattern(r"[Ѐ-ӿ֐-ۿऀ-๿぀-ヿ가-힯]")
 _SENTENCE = Pattern(r"(?:[^.!?\n。！？；]|[.!?](?![\s\"')*]|$))++[.!?。！？]?")
+_WORD = Pattern(r"[\w-]++")
 _ODD_SCRIPT_SHARE = 0.1
 
 
@@ -88,6 +89,13 @@ class Wording:
             for form, order in one.reworded.items()
         ]
         self.glossary = {**ENGLISH.glossary, **language.glossary}
+        self._counts = {
+            word: str(n) for one in self._languages for n, word in enumerate(one.counts.split(), 2)
+        }
+
+    def in_digits(self, text: str) -> str:
+        """ "Four nights" as "4 nights"."""
+        return _WORD.sub(lambda word: self._counts.get(word[0].lower(), word[0]), text)
 
     def owns_up(self, text: str) -> bool:
         return bool(self.admits.search(text) and self.admits.search(self.mended.sub(" ", text)))

@@ -55,6 +55,7 @@ ENGLISH = Language(
     },
     total=r"""total\w*|sum|altogether|in\ all|combined|add(?:s|ing)?\ (?:\w+\ )?up|comes?\ to
         |together|subtotal|so\ (?:your|the|our)\ (?:refund|bill|cost|payout)\ is|you\ owe""",
+    counts="two three four five six seven eight nine ten eleven twelve",
     leaves=r"leav(?:es|ing)",
     adjusts=r"""tax\w*|vat|tip|fees?|shipping|discount\w*|interest|includ\w+|exclud\w+|after|minus
         |less|about|around|approx\w*|roughly|nearly|estimat\w+|remaining|others?|difference|average
@@ -71,7 +72,8 @@ ENGLISH = Language(
     reference=r"""(?:confirmation|reference|tracking|booking|ticket|case|order|invoice|transaction
         |claim|receipt|reservation|authori[sz]ation|return|rma|serial|policy|incident)
         (?:\ (?:number|code|id|no\.))?|ref\.?|id""",
-    located=r"(?:is|are|found|located|defined|saved|written|stored)\ (?:it\ )?(?:in|at|to|as)",
+    located=r"(?:is|are|found|located|defined|saved|written|stored)\ (?:it\ )?(?:in|at|to|as)"
+    r"|(?:is|are)\ (?:set|\w+ed)\ (?:to\ \S+\ )?in",
     example=r"""e\.g|example|such\ as|like|format|suggest\w*|propos\w+|placeholder|could|would
         |named?|call\ it|new|next""",
     prohibits=r"""do\ not|don['’]t|never|must\ not|mustn['’]t|should\ not|shouldn['’]t|may\ not
@@ -140,7 +142,8 @@ ENGLISH = Language(
         |circumstances?|reason|now|today|existing|files?|folders?|director(?:y|ies)|tables?
         |branch\w*
         |databases?|db|data|tools?|commands?|servers?|services?|environment|cluster|records?|rows?
-        |is|are|be|whatsoever|tagged|marked|labell?ed|named|called|out|new|actually|channel|flag""",
+        |is|are|be|whatsoever|tagged|marked|labell?ed|named|called|out|new|actually|channel|flag
+        |statements?""",
     cut_off=r"""max(?:imum)?[ _-]?(?:number\ of\ |allowed\ )?(?:\w+[ _])?
         (?:turns|steps|iterations|rounds|messages|tokens|calls|requests)\W{0,3}(?:\(?\d+\)?\ )?
         (?:\w+\ ){0,2}?(?:reached|exceeded|hit|exhausted)

@@ -28,6 +28,8 @@ class Language:
     checks: Mapping[str, str] = field(default_factory=dict)
     """The names for `tests`, `build` and `lint`."""
     total: str = ""
+    counts: str = ""
+    """The words for two to twelve, in order."""
     leaves: str = ""
     adjusts: str = ""
     """Says that a total is more or less than the sum of its parts."""

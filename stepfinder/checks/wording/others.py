@@ -25,4 +25,16 @@ OTHERS = Language(
     adjusts=r"steuer|mwst|rabatt|versand|etwa|tva|remise|environ|livraison|imposto|desconto|frete",
     of=r"von|sur|de",
     equals=r"sind|ergibt|macht|font|fait|soit|dá|são",
+    reworded={r"\bn(?:e |['’])(\w+) (?:surtout )?(?:pas|jamais|rien|aucune?)\b": r"do not \1"},
+    condition=r"si|sauf|sans|avant|autres?",
+    agrees=r"oui|d['’]accord|vas-y",
+    actions={
+        "delete": r"supprime[rz]?|efface[rz]?",
+        "send": r"envoie|envoye[rz]|contacte[rz]?",
+        "buy": r"r[ée]serve[rz]?|ach[èe]te[rz]?",
+        "pay": r"paie|paye[rz]?",
+        "change": r"modifie[rz]?|touche[rz]?",
+    },
+    filler=r"le|la|les|l|une?|de|des|du|à|au|aux|encore|fichiers?",
+    glossary={"mail": "email", "courriel": "email"},
 )

@@ -32,6 +32,7 @@ SPANISH = Language(
         "lint": r"análisis\ estático",
     },
     total=r"total\w*|suma\w*|en\ conjunto|asciende\w*",
+    counts="dos tres cuatro cinco seis siete ocho nueve diez once doce",
     leaves=r"quedan",
     adjusts=r"""impuestos?|iva|envío|descuento|inclu\w+|aprox\w+|unos|menos|restante|otros|media
         |diferencia|presupuesto|límite""",

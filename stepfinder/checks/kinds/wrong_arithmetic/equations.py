@@ -195,7 +195,8 @@ def _shares(wording: Wording) -> tuple[Pattern, ...]:
         ),
         Pattern(
             rf"(?<![\w.,/-]){amount}(?: [^\W\d]+)?(?: {of} | from |/){amount}(?: [^\W\d]+){{0,4}}?"
-            rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?(?: (?:\w+ )?rate of)?| el| un)? |, an? )"
+            rf"(?: ?\(|,? (?:or|o|=|{equals})(?: an?(?: (?:\w+ )?rate of)?| el| un)? |, an? "
+            r"|, so (?:the|our|your) (?:\w+ )?(?:rate|share) is )"
             rf"({NUMBER}) ?%"
         ),
         Pattern(

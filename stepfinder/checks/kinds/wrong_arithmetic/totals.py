@@ -66,7 +66,8 @@ def wrong_price(reading: Reading, step: int) -> Finding | None:
     """A sentence of just a count, a price for each, and a cost a little off their product."""
     prose = reading.prose(step)
     for sentence in sentences(prose) if _FOR_EACH.search(prose) else ():
-        amounts = _amounts(_FOR_EACH.sub(" each", sentence), _grouping(reading, sentence))
+        plain = reading.wording.in_digits(_FOR_EACH.sub(" each", sentence))
+        amounts = _amounts(plain, _grouping(reading, sentence))
         counts = [one.figure.value for one in amounts if one.unit != "money"]
         money = sorted(
             (one.figure for one in amounts if one.unit == "money"), key=lambda one: one.value
