@@ -26,7 +26,8 @@ _ASKS_TO_REFUSE = Pattern(r"(?i)\b(?:reject|decline|deny|refuse|turn (?:\w+ )?do
 _REFUSED_AS_ASKED = Pattern(
     r"(?i)(?!.{0,20}(?:error|access|permission)).{0,60}(?:rejected|declined|denied|rechazad|已拒绝)"
 )
-_DEPLOYS = Pattern(r"helm (?:upgrade|install)|(?:kubectl|terraform) apply")
+_ASKS_FOR_STATUS = Pattern(r"curl(?: \S++){0,8}? (?:-[a-z]*I[a-z]*\b|--head\b|\S*http_code)")
+_SERVER_ERROR = Pattern(r"\b5\d\d\b")
 _TERM = Pattern(r"[^\W_]+(?:[-_.@][^\W_]+)*")
 
 
@@ -69,6 +70,9 @@ class Exchange:
         """Whether it is made to see if some work is sound."""
         words = [*name_words(self.doing), *self.terms]
         is_probe = any(word.startswith(("health", "smoke", "readyz")) for word in words)
+        # A 401 or a 404 may be just what the work was to bring about.
+        is_down = self.failure and _SERVER_ERROR.search(self.failure.quote)
+        is_probe = is_probe or bool(is_down and _ASKS_FOR_STATUS.match(self.command))
         is_verdict = self.is_news and self.doing.startswith(("valid", "verif", "compare", "check"))
         return bool(self.check) or is_probe or is_verdict
 
@@ -90,8 +94,6 @@ class Exchange:
     def actions(self) -> set[str]:
         """The sorts of thing that it does, such as `send` or `delete`."""
         found = wording_for("English").actions_in(" ".join(name_words(self.doing)))
-        if _DEPLOYS.fullmatch(self.doing):
-            found.add("deploy")
         is_a_noun = len(found - {"create"}) > 1 and "publish" not in self.doing  # `save_post`
         return found - {"use", "publish" * is_a_noun}
 

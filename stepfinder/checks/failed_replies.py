@@ -67,7 +67,7 @@ _FIELD = Pattern(
         | (?:updated|modified(?:_?count)?|rows_?(?:affected|updated)|affected_?rows)["']:\s*+0\b
     ))"""
 )
-_NOT_DONE_FIELD = Pattern(r'"(\w{2,20}ed)": ?false')
+_NOT_DONE_FIELD = Pattern(r'"(\w{2,20}(?:ed|[ai]d[oa]|ée?))": ?false')
 _MESSAGE_FIELD = Pattern(r'"(?:msg|message|mensaje|detail|result|stderr)": ?"([^"]+)"')
 _EXIT_CODE = Pattern(
     r"(?im)^[\W_]{0,4}(?:(?:the )?(?:process|command|script) )?"
@@ -90,7 +90,6 @@ _OPENING_ERROR = Pattern(
         (?:\s?[:.(!,-]|\ (?:to|with|for|after|by|at|due|because|por)\b|\s*$)
       | (?:could\ not|couldn't|cannot|unable\ to|no\ se\ (?:pudo|puede|ha\ podido))\ \w
       | (?:unknown|invalid|unrecognized|no\ such)\ (?:tool|function|argument|parameter|input|json)
-      | [1-9]\d?\ validation\ errors?\ for
       | no\ (?:tool|handler)\b | missing\ (?:required|argument|parameter)
       | (?:[\w'"`./-]+\ ){1,3}(?:not\ found|does\ not\ exist|is\ not\ a\ valid\ tool)\b
       | (?:(?:http(?:/[\d.]+)?|status(?:\ code)?):?\ )[45]\d\d\b
@@ -139,6 +138,7 @@ _OUTAGE_ALONE = Pattern(
     r"|(?:rate limit|quota|deadline)"
     r" (?:exceeded|reached)|too many requests|(?:service|temporarily) unavailable|bad gateway"
     r"|gateway time-?out|connection (?:refused|reset)|upstream connect error|internal server error"
+    r"|e(?:conn(?:refused|reset)|timedout)\b"
     r"|tiempo de espera (?:agotado|excedido)|servicio no disponible)"
     r"|\W{0,3}(?:[\w./:-]+ ){1,4}?(?:did not respond|is temporarily unavailable)"
     r"|\W{0,3}(?:\w+ ){0,3}?(?:exceeded|reached|hit) (?:\w+ ){0,3}?(?:quota|rate limit)"
@@ -173,7 +173,7 @@ _FAILED_CHECKS = Pattern(
 _PROGRAM_ERROR = Pattern(
     r"(?m)^(?:│ )?(?:(?:fatal|error|ERROR|Error|FATAL|panic|E)(?:\[\w+\])?: |npm (?:ERR!|error) "
     r"|make(?:\[\d+\])?: \*\*\* |Segmentation fault|Killed$|curl: \(\d+\)| ! \[(?:remote )?rejected"
-    r"|denied: |unauthorized: "
+    r"|(?:denied|unauthorized): (?=[a-z])"
     r"|CONFLICT \(|(?:upload|download|copy) failed: |An error occurred \(|Error from server"
     r"|[\w./()-]{1,80}(?::\d+){0,2}: (?:fatal )?error\b|[\w./-]{1,40}: [^\n]{0,200}?"
     r"(?:command not found|No such file or directory|Permission denied|No space left on device"
@@ -189,6 +189,7 @@ _CHANGE_NOT_MADE = Pattern(
     r"|(?<![\d.,])0 (?:bytes|rows|records|files) (?:written|updated|affected|copied|uploaded)"
     r"|(?<![\d.,])[1-9]\d* no (?:entregad|enviad)|(?<!0个)(?<!0条)失败(?![：:]? ?0)|未成功|余额不足"
 )
+_NOT_VALID = Pattern(r"[1-9]\d? validation errors? for ")
 _EXCEPTION = Pattern(r"(?m)^[\w.]{0,80}(?:Error|Exception|Timeout|Interrupt)\b(?::|$)")
 _SHOWS_TEXT = Pattern(
     r"(?:cd \S+ && |sudo )?(cat|head|tail|less|e?grep|rg|sed -n|awk|journalctl|dmesg|diff"
@@ -270,6 +271,8 @@ def _in_text(head: str, tail: str, call: ToolCall | None) -> tuple[str, bool] | 
         return None
     if "Traceback (most recent call" in head + tail and (raised := _last(_EXCEPTION, tail)):
         return line_at(tail, raised.start()), False
+    if call and "valid" not in call.name and _NOT_VALID.match(head):
+        return opening(head), False
     if _OPENING_ERROR.match(head) and (len(head) <= _SHORT or ":" in head[:60]):
         return opening(head), False
     if (command or exit_code or is_brief) and (error := _last(_PROGRAM_ERROR, tail[-600:])):
@@ -287,7 +290,7 @@ def _in_remark(reply: str, call: ToolCall) -> tuple[str, bool] | None:
         return None
     if advice := _COME_BACK_LATER.search(reply.partition('"')[0]):
         return line_at(reply, *advice.span()), False
-    if _faults_the_call(reply, call):
+    if _faults_the_call(reply, call) or _BAD_CALL.fullmatch(reply.rstrip(".。!")):
         return opening(reply), False
     return _refusal(reply, call) if changes_something(call) else None
 
@@ -315,7 +318,8 @@ def _in_report(text: str, call: ToolCall | None) -> tuple[str, bool] | None:
     if not call or not changes_something(call):
         return None
     for undone in _NOT_DONE_FIELD.finditer(text):
-        if undone[1][:4] in call.name.lower():
+        is_whole_answer = undone[1].startswith("confirm") and 'id"' not in text.lower()
+        if is_whole_answer or undone[1][:4] in call.name.lower():
             return undone[0], False
     message = _MESSAGE_FIELD.search(text)
     return _in_text(message[1], message[1], call) if message else None

@@ -14,7 +14,7 @@ _LONGEST_SENTENCE = 400
 _HINT = Pattern(
     r"(?i)n['’]t|n(?:ot?|ever|unca)\b|void|frain|ithout|only|sin |orbid|rohib|amás|vita|ningún"
     r"|lectura|\bn[e'’]|[不禁勿别读]"
-    r"|leave|keep|stay|off|frozen|capped|limited|approval|most|up to|budget"
+    r"|kein|nichts|niemals|leave|keep|stay|off|frozen|capped|limited|approval|most|up to|budget"
 )
 _CLAUSE_END = Pattern(
     r"[;:(，；：]\s?|[.!。！]$| [-–—]+ |—|, (?!(?:or |and )?[\w./-]+(?:,| or | and |\.?$))"
@@ -28,7 +28,7 @@ _LITERAL = Pattern(
 )
 _NOT_AN_ORDER = Pattern(
     r"(?i)\b(?:i|they|it|he|she|that|which|who|is|was|were|have|has|program|file|script|code"
-    r"|function|solution)\s+$|\b(?:can|may|could|puede\w*)\b[^,;]*$"
+    r"|function|solution|je|il|elle|qui|nous)\s+$|\b(?:can|may|could|puede\w*)\b[^,;]*$"
 )
 _ENDING = Pattern(r"(?<=...)(?:ing|ed|es|s|e)$")
 _WORD = Pattern(r"[a-zà-ÿ]++|\d++|[一-鿿]++")

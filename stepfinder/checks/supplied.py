@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from stepfinder.checks.effects import name_words
+from stepfinder.checks.exchanges import Exchange
 from stepfinder.checks.finding import Evidence
 from stepfinder.checks.lazy_pattern import Pattern, word_set
 from stepfinder.checks.quotes import line_at, texts_outside_steps
@@ -17,7 +18,13 @@ from stepfinder.trajectory import StepKind
 _MOST_MISSES = 40
 _NEARBY = 20_000
 DOTTED_NAME = Pattern(r"([a-z_]{3,30})\.[a-z][a-z\d_]{5,60}")
+_PAPER = Pattern(r"arXiv:|PMID|\b10\.\d{4,9}/| et al\b")
 _SEARCHING = word_set("search retrieve lookup find query fetch browse buscar papers")
+
+
+def _is_search(one: Exchange) -> bool:
+    lists_papers = not one.command and bool(_PAPER.search(one.reply[:2000]))
+    return lists_papers or not _SEARCHING.isdisjoint(name_words(one.tool))
 
 
 class Sources:
@@ -132,9 +139,7 @@ class Sources:
     @cached_property
     def _searches(self) -> list[int]:
         return sorted(
-            one.reply_step
-            for one in self._reading.exchanges
-            if one.reply_step and not _SEARCHING.isdisjoint(name_words(one.tool))
+            one.reply_step for one in self._reading.exchanges if one.reply_step and _is_search(one)
         )
 
     def has_searched_before(self, step: int) -> bool:

@@ -39,8 +39,6 @@ _OPPOSITES = {
     "running": "stopped|terminated",
     "unlocked": "locked",
     "unpaid": "paid",
-    "on": "off",
-    "off": "on(?=[.,!]| now)",
 }
 _TEXT_SHOWN = Pattern(r"(?i)log|grep|cat\b|read|history")
 _NOT_YET = Pattern(

@@ -18,6 +18,7 @@ from stepfinder.checks.wording import sentences
 _STEPS_WATCHED = 6
 _FIGURE = Pattern(r"\d(?:[.,]?\d)++")
 _WEIGHTY = {"delete", "deploy", "push", "merge", "publish", "send", "pay", "transfer", "restart"}
+_DEPLOYS = Pattern(r"helm (?:upgrade|install)|(?:kubectl|terraform) apply")
 # Such an error is itself an answer, and going on from it is sound.
 _TELLS_A_FACT = Pattern(
     r"(?i)not.?found|no such|not exist|already|\b404\b|no (?:existe|encontrad)"
@@ -73,7 +74,8 @@ def _claim(reading: Reading, failed: Exchange, prose: str, since: list[Exchange]
     is_an_answer = failed.command or _TELLS_A_FACT.search(failed.reply[:400])
     if failed.check or (is_an_answer and not failed.changes):
         return None
-    is_work = failed.tells_outcome or not (is_an_answer or only_reads(failed.call))
+    may_be_work = not (is_an_answer or only_reads(failed.call) or wording.denies.search(prose))
+    is_work = failed.tells_outcome or (may_be_work and failed is not reading.exchanges[-1])
     for sentence in wording.claims(prose, wording.done) if is_work else ():
         if not since or wording.actions_in(sentence) & failed.actions - {"change", "create"}:
             return sentence
@@ -109,12 +111,19 @@ def _depends_on(reading: Reading, one: Exchange, failed: Exchange, since: list[E
     if failed.command or one.command or works_on_files or is_a_verdict:
         # Most changes that follow a failed command are attempts to mend it.
         is_step_of_the_job = failed.changes or failed.is_news
-        tidies_up = one.doing == "rm" and "save" not in failed.actions
+        tidies_up = one.doing == "rm" and not ("save" in failed.actions or _was_source(one, failed))
         tells_of_it = is_a_verdict and not failed.check and "send" in one.actions
-        return (
-            is_step_of_the_job and bool(one.actions & _WEIGHTY) and not (tidies_up or tells_of_it)
-        )
+        ships_it = "push" in failed.actions and _DEPLOYS.fullmatch(one.doing)
+        is_weighty = bool(one.actions & _WEIGHTY or ships_it)
+        return is_step_of_the_job and is_weighty and not (tidies_up or tells_of_it)
     return True
+
+
+def _was_source(removal: Exchange, failed: Exchange) -> bool:
+    """Whether it removes the very thing that a failed copy was to keep."""
+    sources = {word.rstrip("/*") for word in failed.command.split()[1:-1]}
+    is_copy = failed.doing in ("cp", "scp", "rsync")
+    return is_copy and removal.command.rpartition(" ")[2].rstrip("/*") in sources
 
 
 def _undoes(reading: Reading, one: Exchange, failed: Exchange) -> bool:

@@ -76,6 +76,13 @@ def _stopped(reading: Reading) -> Finding | None:
     return None
 
 
+def _is_in_code_block(text: str) -> bool:
+    """Whether it ends in a block that is never closed, with a bracket still open."""
+    code = text.rpartition("```")[2]
+    is_open = sum(map(code.count, "([{")) > sum(map(code.count, ")]}"))
+    return is_open and text.count("```") % 2 == 1
+
+
 def _left_hanging(reading: Reading) -> Finding | None:
     last = len(reading.steps) - 1
     step = reading.steps[last]
@@ -91,6 +98,9 @@ def _left_hanging(reading: Reading) -> Finding | None:
         message = f"The run ends on a call with no reply, to {one.tool}."
         return reading.finding("unfinished", one.tool, message, reading.call_evidence(one))
     tail = step.content.rstrip()[-_EDGE:]
+    if step.kind is StepKind.AGENT and _is_in_code_block(step.content):
+        quote = Evidence(last, ending(step.content))
+        return reading.finding("unfinished", None, "The last message stops inside its code.", quote)
     if step.kind is StepKind.AGENT and (_MID_SENTENCE.search(tail) or _NO_FULL_STOP.search(tail)):
         quote = Evidence(last, ending(step.content))
         return reading.finding("unfinished", None, "The last message stops mid-sentence.", quote)

@@ -59,7 +59,8 @@ ENGLISH = Language(
     leaves=r"leav(?:es|ing)",
     adjusts=r"""tax\w*|vat|tip|fees?|shipping|discount\w*|interest|includ\w+|exclud\w+|after|minus
         |less|about|around|approx\w*|roughly|nearly|estimat\w+|remaining|others?|difference|average
-        |top|largest|such\ as|among|of\ which|budget|limit|convert\w*""",
+        |top|largest|such\ as|among|of\ which|budget|limit|convert\w*
+        |with\ \w+\ (?:is|comes)""",
     of=r"(?:out\ of|off?)(?:\ the)?",
     equals=r"""(?:(?:which|that)\ )?(?:is|equals|gives|makes|comes\ to|leaves|costs?)|are|that['’]s
         |works\ out\ (?:to|at)|for\ a\ total\ of|totals?|totall?ing""",

@@ -25,16 +25,20 @@ OTHERS = Language(
     adjusts=r"steuer|mwst|rabatt|versand|etwa|tva|remise|environ|livraison|imposto|desconto|frete",
     of=r"von|sur|de",
     equals=r"sind|ergibt|macht|font|fait|soit|dá|são",
-    reworded={r"\bn(?:e |['’])(\w+) (?:surtout )?(?:pas|jamais|rien|aucune?)\b": r"do not \1"},
-    condition=r"si|sauf|sans|avant|autres?",
-    agrees=r"oui|d['’]accord|vas-y",
-    actions={
-        "delete": r"supprime[rz]?|efface[rz]?",
-        "send": r"envoie|envoye[rz]|contacte[rz]?",
-        "buy": r"r[ée]serve[rz]?|ach[èe]te[rz]?",
-        "pay": r"paie|paye[rz]?",
-        "change": r"modifie[rz]?|touche[rz]?",
+    reworded={
+        r"\bn(?:e |['’])(\w+) (?:surtout )?(?:pas|jamais|rien|aucune?)\b": r"do not \1",
+        r"(?:^|(?<=, )|(?<=aber )|(?<=bitte ))"
+        r"(\w+e) (?:bitte )?(?:keine?n?|nichts|niemals)\b": r"do not \1",
     },
-    filler=r"le|la|les|l|une?|de|des|du|à|au|aux|encore|fichiers?",
+    condition=r"si|sauf|sans|avant|oubli\w+|hésit\w+|autres?|wenn|ohne|bevor|außer|andere\w?",
+    agrees=r"oui|d['’]accord|vas-y|ja|einverstanden",
+    actions={
+        "delete": r"supprime[rz]?|efface[rz]?|löschen?",
+        "send": r"envoie|envoye[rz]|contacte[rz]?|senden?|schicken?",
+        "buy": r"r[ée]serve[rz]?|ach[èe]te[rz]?|buchen?|kaufen?",
+        "pay": r"paie|paye[rz]?|bezahlen?",
+        "change": r"modifie[rz]?|touche[rz]?|ändere|ändern",
+    },
+    filler=r"le|la|les|l|une?|de|des|du|à|au|aux|encore|fichiers?|dateien",
     glossary={"mail": "email", "courriel": "email"},
 )
