@@ -10,12 +10,15 @@ from typing import Any
 
 from stepfinder.formats.transcript import Call, OpenCall, Transcript
 from stepfinder.formats.values import parsed_arguments
-from stepfinder.trajectory import CallLink, StepKind, ToolCall, Trajectory, agent_key
+from stepfinder.trajectory import CallLink, Step, StepKind, ToolCall, Trajectory, agent_key
 
 _OPENING = re.compile(r"^([A-Za-z_][\w.:/-]{0,79}+)(?=\(| \{|\s*+\Z)", re.MULTILINE)
 _CODE_BLOCK = re.compile(r"^[ \t]*+```(python|sh|bash|shell)\s*?\n(.*?)(?:```|\Z)", re.M | re.S)
 _REACT_ACTION = re.compile(
     r"^Action(?: \d+)?: *+`?([\w.-]{1,80}+)`?(?:\s*+^Action Input:|(?=\[))", re.MULTILINE
+)
+_EXECUTOR = re.compile(
+    r"(?i)(?:(?:computer|code|python)[ _-]?)?(?:terminal|executor|interpreter|shell|sandbox)"
 )
 _OBSERVATION = re.compile(r"\s*+Observation(?: \d+)?:")
 # Lines inside long arguments can look like calls. Trying only so many keeps the work linear.
@@ -31,7 +34,13 @@ def with_text_calls(run: Trajectory) -> Trajectory:
     if any(step.calls for step in run.steps):
         return run
     if not any(step.kind in (StepKind.TOOL_CALL, StepKind.TOOL_RESULT) for step in run.steps):
-        return _with_react_calls(run)
+        if not (executors := _executors(run)):
+            return _with_react_calls(run)
+        marked = (
+            replace(step, kind=StepKind.TOOL_RESULT) if step.agent in executors else step
+            for step in run.steps
+        )
+        run = replace(run, steps=tuple(marked))
     steps, links, unrun_code = list(run.steps), Transcript(), None
     for t, step in enumerate(run.steps):
         agent = agent_key(step.agent)
@@ -41,8 +50,8 @@ def with_text_calls(run: Trajectory) -> Trajectory:
                 links.await_result(
                     OpenCall(Call(agent_key(call.name)), agent, CallLink(t, call.id))
                 )
-        elif step.kind is StepKind.AGENT and "```" in step.content:
-            unrun_code = t if _CODE_BLOCK.search(step.content) else unrun_code
+        elif "```" in step.content and _has_code(step):
+            unrun_code = t
         elif step.kind is StepKind.TOOL_RESULT and (caller := links.claim("", agent=agent)):
             steps[t] = replace(step, answers=caller.link)
         elif step.kind is StepKind.TOOL_RESULT and unrun_code is not None:
@@ -53,6 +62,21 @@ def with_text_calls(run: Trajectory) -> Trajectory:
             steps[t] = replace(step, answers=CallLink(unrun_code, calls[0].id))
             unrun_code = None
     return replace(run, steps=tuple(steps))
+
+
+def _executors(run: Trajectory) -> set[str]:
+    """Speakers that are named for running code, and do nothing but answer another's code."""
+    named = {agent for agent in {step.agent for step in run.steps} if _EXECUTOR.fullmatch(agent)}
+    for before, step in zip((None, *run.steps), run.steps, strict=False):
+        if step.agent in named:
+            follows_code = before and before.agent != step.agent and _has_code(before)
+            if not follows_code or "```" in step.content:
+                named.remove(step.agent)
+    return named
+
+
+def _has_code(step: Step) -> bool:
+    return step.kind is StepKind.AGENT and bool(_CODE_BLOCK.search(step.content))
 
 
 def _with_react_calls(run: Trajectory) -> Trajectory:

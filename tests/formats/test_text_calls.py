@@ -93,3 +93,12 @@ def test_a_react_observation_is_its_actions_result(action, arguments):
 def test_a_reply_that_was_cut_short_is_an_error(ending, error):
     reply = {"role": "assistant", "content": "It is"} | ending
     assert from_messages([{"role": "user", "content": "Well?"}, reply]).steps[1].error is error
+
+
+def test_an_executor_that_only_answers_code_gives_results():
+    said = [("user", "Clean up."), ("Coder", "```sh\nls\n```"), ("Executor", "a.txt")]
+    run = from_messages([{"name": name, "content": text} for name, text in said])
+    assert (run.steps[1].calls[0].name, run.steps[2].answers.step) == ("sh", 1)
+    said += [("Coder", "What next?"), ("Executor", "I will remove it.")]
+    run = from_messages([{"name": name, "content": text} for name, text in said])
+    assert {step.kind for step in run.steps[1:]} == {StepKind.AGENT}
