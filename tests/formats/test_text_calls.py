@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
+from stepfinder.checks import Checks
 from stepfinder.formats import from_messages
 from stepfinder.formats.text_calls import with_text_calls
 from stepfinder.trajectory import StepKind
@@ -92,7 +93,9 @@ def test_a_react_observation_is_its_actions_result(action, arguments):
 )
 def test_a_reply_that_was_cut_short_is_an_error(ending, error):
     reply = {"role": "assistant", "content": "It is"} | ending
-    assert from_messages([{"role": "user", "content": "Well?"}, reply]).steps[1].error is error
+    run = from_messages([{"role": "user", "content": "Well?"}, reply])
+    assert run.steps[1].error is error
+    assert any("cut off" in one.message for one in Checks().run(run).findings) == bool(error)
 
 
 def test_an_executor_that_only_answers_code_gives_results():

@@ -65,14 +65,12 @@ def _stopped(reading: Reading) -> Finding | None:
         quote = Evidence(last, opening(tail))
         return reading.finding("unfinished", None, "The run was stopped from outside.", quote)
     crash = _CRASH.search(tail if "Traceback (most" in step.content else step.content.strip()[:60])
-    if (crash and "```" not in tail) or step.error:
-        quote = Evidence(
-            last,
-            line_at(crash.string, crash.start() + crash[0].startswith("\n"))
-            if crash
-            else opening(step.content),
-        )
+    if crash and ("```" not in tail or step.error):
+        quote = Evidence(last, line_at(crash.string, crash.start() + crash[0].startswith("\n")))
         return reading.finding("unfinished", None, "The run ends in a crash.", quote)
+    if step.error:
+        message = "The log marks its last step as failed or cut off."
+        return reading.finding("unfinished", None, message, Evidence(last, opening(step.content)))
     return None
 
 
