@@ -75,16 +75,17 @@ class Model:
     ) -> Attribution:
         """`checked` defaults to the built-in checks' report; `departures` come from references."""
         log = features.log
+        familiar = self.familiarity.is_familiar(log)
         if checked is None:
             checked = features.checked if self.weighs_findings else CheckReport()
         network_parts = self.network.parts(features.require_embedded()) if self.network else {}
-        own = self._signal_parts(features) | {f"network: {n}": v for n, v in network_parts.items()}
+        own = self._signal_parts(features, familiar)
+        own |= {f"network: {name}": values for name, values in network_parts.items()}
         parts = {name: values / self.calibration.temperature for name, values in own.items()}
         own_probabilities = _softmax(parts)
         lifts = {"references": departures} if departures else {}
         parts |= {name: lift.values for name, lift in lifts.items()}
         probabilities = ranked_by = _softmax(parts)
-        familiar = self.familiarity.is_familiar(log)
         if checked.findings:
             trust = self.calibration.trust if familiar else None
             lifts["findings"] = lift_of_findings(checked.findings, probabilities, trust)
@@ -113,9 +114,12 @@ class Model:
             findings=checked.findings,
         )
 
-    def _signal_parts(self, features: LogFeatures) -> dict[str, NDArray[np.float64]]:
+    def _signal_parts(
+        self, features: LogFeatures, familiar: bool
+    ) -> dict[str, NDArray[np.float64]]:
         parts = self.linear.parts(features.require_signals()) if self.linear else {}
-        if self.trees is None:
+        # Trees learn one system's habits, and do worse than the linear model on another.
+        if self.trees is None or not familiar:
             return parts
         rest = {name: (1 - self.trees.share) * values for name, values in parts.items()}
         return rest | {"trees": self.trees.scores(features.require_signals())}

@@ -135,6 +135,8 @@ def test_a_trained_model_saves_its_trees_and_scores_with_numpy_alone(tmp_path):
     assert softmax(total) == pytest.approx(result.probabilities)
     blended = model.trees.blend(model.linear.scores(signals), signals)
     assert total == pytest.approx(blended / model.calibration.temperature)
+    foreign = Attributor(model).attribute(make_log())
+    assert (foreign.familiar, "trees" in foreign.parts) == (False, False)
     script = (
         "import sys, stepfinder;"
         "stepfinder.Attributor.from_pretrained(sys.argv[1]).attribute(sys.argv[2]);"
