@@ -1,7 +1,9 @@
 """The `stepfinder` command: picks a subcommand, and turns users' mistakes into one message."""
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib
 import os
 import signal
@@ -69,6 +71,7 @@ def _dispatch(argv: list[str]) -> int:
         from stepfinder.cli.experiment import run_experiment
 
         return run_experiment(command, argv[1:])
+    atexit.register(gc.freeze)  # Collecting garbage on the way out takes a tenth of a short job.
     module = importlib.import_module(f"stepfinder.cli.{command}")
     subparser = argparse.ArgumentParser(
         prog=f"stepfinder {command}",

@@ -82,7 +82,7 @@ def mean_of_means(
 
 
 def _resampled_means(
-    values: NDArray[np.float64], tasks: Tasks | None, generator: np.random.Generator
+    values: NDArray[np.float64], tasks: Tasks | None, generator: "np.random.Generator"
 ) -> NDArray[np.float64]:
     """A task is drawn with all its logs, since they tend to be right or wrong together."""
     numbers: dict[Hashable, int] = {}
