@@ -224,8 +224,8 @@ def wrong_share(reading: Reading, step: int) -> Finding | None:
 
 def wrong_change(reading: Reading, step: int) -> Finding | None:
     """ "From 2,400 to 3,000, up 35%"."""
-    prose = reading.prose(step)
-    for found in _CHANGE.finditer(prose) if "%" in prose else ():
+    lines = (line for line in reading.prose(step).split("\n") if "%" in line)
+    for found in (found for line in lines for found in _CHANGE.finditer(line)):
         readings = [[figure(text, mark) for text in found.groups()] for mark in ",."]
         shares = [
             (100 * abs(after.value - before.value) / before.value, after.value / before.value, said)
@@ -238,7 +238,7 @@ def wrong_change(reading: Reading, step: int) -> Finding | None:
             for exact, ratio, said in shares
         ):
             message = f"From {found[1]} to {found[2]} is {written(shares[0][0])}%, not {found[3]}%."
-            quote = Evidence(step, line_at(prose, *found.span()))
+            quote = Evidence(step, line_at(found.string, *found.span()))
             return reading.finding("wrong_arithmetic", None, message, quote)
     return None
 

@@ -65,14 +65,16 @@ def wrong_total(reading: Reading, step: int) -> Finding | None:
 def wrong_price(reading: Reading, step: int) -> Finding | None:
     """A sentence of just a count, a price for each, and a cost a little off their product."""
     prose = reading.prose(step)
-    for sentence in sentences(prose) if _FOR_EACH.search(prose) else ():
+    for sentence in sentences(prose) if _may_name_money(prose) else ():
+        if not _FOR_EACH.search(sentence):
+            continue
         plain = reading.wording.in_digits(_FOR_EACH.sub(" each", sentence))
         amounts = _amounts(plain, _grouping(reading, sentence))
         counts = [one.figure.value for one in amounts if one.unit != "money"]
         money = sorted(
             (one.figure for one in amounts if one.unit == "money"), key=lambda one: one.value
         )
-        if (len(counts), len(money)) != (1, 2) or not _FOR_EACH.search(sentence):
+        if (len(counts), len(money)) != (1, 2):
             continue
         price, cost = money
         exact = counts[0] * price.value
@@ -91,7 +93,9 @@ def wrong_price(reading: Reading, step: int) -> Finding | None:
 
 def wrong_remainder(reading: Reading, step: int) -> Finding | None:
     """A sentence of just two sums of money, and what one is said to leave of the other."""
-    for sentence in reading.wording.claims(reading.prose(step), reading.wording.leaves):
+    if not _may_name_money(prose := reading.prose(step)):
+        return None
+    for sentence in reading.wording.claims(prose, reading.wording.leaves):
         amounts = _amounts(sentence, _grouping(reading, sentence))
         if [one.unit for one in amounts] != ["money"] * 3 or "%" in sentence:
             continue
@@ -104,6 +108,12 @@ def wrong_remainder(reading: Reading, step: int) -> Finding | None:
             quote = reading.evidence(step, sentence)
             return reading.finding("wrong_arithmetic", None, message, quote)
     return None
+
+
+def _may_name_money(text: str) -> bool:
+    """Far quicker than reading the amounts, and most steps name none."""
+    lowered = text.lower()
+    return any(mark in lowered for mark in _MONEY)
 
 
 def _was_given(reading: Reading, step: int, total: Figure) -> bool:
