@@ -1,6 +1,6 @@
 """Measure StepFinder's speed and memory, as ratios within one run, and print a Markdown table.
 
-    python scripts/benchmark.py                       everything: about 30 minutes on 2 cores
+    python scripts/benchmark.py                       everything: about 40 minutes on 2 cores
     python scripts/benchmark.py cold_start long_runs  some sections
 
 Needs `stepfinder download who_and_when` and the `dev` extra. Run it on an idle machine.
